@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* A sink that encodes the model as one timeline stream. */
+#ifndef NNSNOOP_TIMELINE_WRITER_H
+#define NNSNOOP_TIMELINE_WRITER_H
+
+#include "model/model.h"
+
+/* Where a stream goes. Both calls return 0, or a negative errno after fail(). */
+struct packet_output {
+	/* @data is always a run of whole packets. */
+	int (*write)(struct packet_output *output, const void *data, size_t size);
+	int (*flush)(struct packet_output *output);
+};
+
+struct timeline_writer;
+
+/* Starts the stream; @pid and @process_name go into its metadata. */
+int timeline_writer_new(struct packet_output *output, u32 pid, const char *process_name,
+			struct timeline_writer **result);
+struct sink *timeline_writer_sink(struct timeline_writer *writer);
+/* Drops whatever the sink's flush() has not passed on. */
+void timeline_writer_free(struct timeline_writer *writer);
+
+#endif

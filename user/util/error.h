@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * Functions return 0 or a negative errno. The one that knows the cause words it with fail();
+ * the command that chooses the exit status prints it.
+ */
+#ifndef NNSNOOP_UTIL_ERROR_H
+#define NNSNOOP_UTIL_ERROR_H
+
+#include "util/base.h"
+
+/* Arguments may include error_text(), to add context to a deeper message. */
+void error_set(const char *format, ...) PRINTF_LIKE(1, 2);
+const char *error_text(void);
+
+/* Sets the message and yields -@code. */
+#define fail(code, ...)                       \
+	({                                    \
+		int negated = -(code);        \
+		error_set(__VA_ARGS__);       \
+		negated < 0 ? negated : -EIO; \
+	})
+
+#define fail_no_memory() fail(ENOMEM, "out of memory")
+
+/* One "nnsnoop: " line on standard error, with control characters made visible. */
+void notice(const char *format, ...) PRINTF_LIKE(1, 2);
+
+#endif
