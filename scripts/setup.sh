@@ -1,0 +1,48 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+# Installs the Debian packages that a purpose needs, and does nothing when all are there.
+set -eu
+
+build="make gcc libc6-dev clang bpftool libbpf-dev libelf-dev zlib1g-dev libcapstone-dev"
+demo="g++ libarmnn-dev libarmnn-cpuref-backend22 libarmnntfliteparser-dev"
+check="libcmocka-dev python3 python3-numpy python3-pyarmnn"
+lint="libcmocka-dev clang-format clang-tidy shellcheck flake8 mypy"
+
+case "${1:-all}" in
+build) wanted="$build" ;;
+demo) wanted="$build $demo" ;;
+check) wanted="$build $demo $check" ;;
+lint) wanted="$build $demo $lint" ;;
+all) wanted="$build $demo $check $lint" ;;
+*)
+	echo "usage: $0 [build|demo|check|lint|all]" >&2
+	exit 2
+	;;
+esac
+
+if ! command -v dpkg-query >/dev/null; then
+	echo "$0: not a Debian system; assuming that it has the equivalents of: $wanted" >&2
+	exit 0
+fi
+
+# shellcheck disable=SC2086 # the list is meant to split into words
+installed=$(dpkg-query -W -f '${db:Status-Status}=${Package} ' $wanted 2>/dev/null || true)
+missing=
+for package in $wanted; do
+	case " $installed" in
+	*" installed=$package "*) ;;
+	*) missing="$missing $package" ;;
+	esac
+done
+[ -n "$missing" ] || exit 0
+
+if [ "$(id -u)" -ne 0 ]; then
+	echo "$0: missing packages:$missing; install them with 'sudo $0 ${1:-all}'" >&2
+	exit 1
+fi
+
+echo "Installing$missing"
+export DEBIAN_FRONTEND=noninteractive
+apt-get -qq update
+# shellcheck disable=SC2086
+apt-get -qq install --no-install-recommends $missing

@@ -1,0 +1,134 @@
+#!/usr/bin/python3
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+"""Runs cmocka programs and the end-to-end tests, printing only failures, skips and a total.
+
+NNSNOOP_TEST_TIMEOUT is the number of seconds after which a test counts as hung.
+"""
+import argparse
+import os
+import re
+import signal
+import subprocess
+import sys
+import textwrap
+import unittest
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+TIMEOUT = int(os.environ.get("NNSNOOP_TEST_TIMEOUT", "60"))
+HUNG = f"hung: no result after {TIMEOUT} s"
+
+
+class Outcome(NamedTuple):
+    verdict: str  # PASS, FAIL or SKIP
+    name: str
+    detail: str = ""
+
+
+def selected(name: str, words: list[str]) -> bool:
+    return not words or any(word in name for word in words)
+
+
+def run_program(program: Path) -> tuple[str, str]:
+    """Returns the program's output and, unless it exited with 0, how it ended."""
+    try:
+        done = subprocess.run([program.absolute()], stdin=subprocess.DEVNULL,
+                              stdout=subprocess.PIPE, stderr=subprocess.STDOUT, timeout=TIMEOUT,
+                              env={**os.environ, "CMOCKA_MESSAGE_OUTPUT": "STDOUT"})
+    except subprocess.TimeoutExpired as hang:
+        return (hang.output or b"").decode(errors="replace"), HUNG
+    except OSError as error:
+        return "", str(error)
+    output = done.stdout.decode(errors="replace")
+    if done.returncode < 0:
+        return output, f"crashed: {signal.strsignal(-done.returncode)}"
+    return output, f"exited with status {done.returncode}" if done.returncode else ""
+
+
+def unit_outcomes(program: Path, words: list[str]) -> Iterator[Outcome]:
+    prefix = f"unit.{program.parent.name}.{program.name}"
+    output, ending = run_program(program)
+    parts = re.split(r"\[ RUN      \] (.*)\n", output)
+    explained = False
+    for test, text in zip(parts[1::2], parts[2::2]):
+        end = re.search(rf"\[ +(OK|FAILED|SKIPPED) +\] {re.escape(test)}\n", text)
+        if end:
+            verdict = {"OK": "PASS", "FAILED": "FAIL", "SKIPPED": "SKIP"}[end[1]]
+            outcome = Outcome(verdict, f"{prefix}.{test}", text[:end.start()])
+        else:
+            outcome = Outcome("FAIL", f"{prefix}.{test}", f"{ending}\n{text}")
+        explained |= outcome.verdict == "FAIL"
+        # A crash takes later tests with it, so it counts whatever was selected.
+        if not end or selected(outcome.name, words):
+            yield outcome
+    # Leaks are reported at exit, after every test has passed.
+    if len(parts) == 1 or (ending and not explained):
+        yield Outcome("FAIL", prefix, f"{ending or 'ran no tests'}\n{parts[-1]}")
+
+
+def test_cases(suite: unittest.TestSuite) -> Iterator[unittest.TestCase]:
+    for test in suite:
+        if isinstance(test, unittest.TestSuite):
+            yield from test_cases(test)
+        else:
+            yield test
+
+
+def raise_hung(*_: object) -> None:
+    signal.alarm(TIMEOUT)  # for the next subtest, or the clean-up
+    raise AssertionError(HUNG)
+
+
+def e2e_outcomes(words: list[str]) -> Iterator[Outcome]:
+    signal.signal(signal.SIGALRM, raise_hung)
+    loader = unittest.TestLoader()
+    suite = loader.discover(str(Path(__file__).parent / "e2e"))
+    for test in test_cases(suite):
+        name = f"e2e.{test.id()}"
+        if not selected(name, words) and not loader.errors:
+            continue
+        result = unittest.TestResult()
+        signal.alarm(TIMEOUT)
+        test.run(result)
+        signal.alarm(0)
+        if not result.wasSuccessful():
+            problems = result.errors + result.failures
+            yield Outcome("FAIL", name, "".join(f"{case}\n{trace}" for case, trace in problems))
+        elif result.skipped:
+            yield Outcome("SKIP", name, result.skipped[0][1])
+        else:
+            yield Outcome("PASS", name)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("programs", nargs="*", type=Path, help="cmocka programs to run")
+    parser.add_argument("--e2e", action="store_true", help="run the end-to-end tests")
+    parser.add_argument("--only", action="append", default=[], metavar="WORD",
+                        help="select the tests whose name holds WORD; may be repeated")
+    parser.add_argument("-v", "--verbose", action="store_true", help="name passing tests too")
+    options = parser.parse_args()
+
+    sources = [unit_outcomes(program, options.only) for program in options.programs]
+    if options.e2e:
+        sources.append(e2e_outcomes(options.only))
+    counts: Counter[str] = Counter()
+    for source in sources:
+        for verdict, name, detail in source:
+            counts[verdict] += 1
+            if verdict != "PASS":
+                print(f"{verdict} {name}\n{textwrap.indent(detail.strip(), '    ')}", flush=True)
+            elif options.verbose:
+                print(verdict, name, flush=True)
+
+    if not counts:
+        print("no test was selected")
+    skipped = f", {counts['SKIP']} skipped" if counts["SKIP"] else ""
+    print(f"{counts['PASS']} passed, {counts['FAIL']} failed{skipped}")
+    return 1 if counts["FAIL"] or not counts else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,273 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * The program that end-to-end tests trace. It runs the commands in its arguments, or else those on
+ * standard input, one a line; see the table at the end. It prints what it saw for itself:
+ *
+ *	saw pid PID
+ *	saw inference NETWORK TID BEFORE AFTER ok|failed|threw
+ *	saw done			after each command
+ */
+#include <cstdio>
+#include <ctime>
+#include <iostream>
+#include <map>
+#include <mutex>
+#include <sstream>
+#include <thread>
+
+#include <sched.h>
+#include <unistd.h>
+
+#include "network.h"
+
+using Words = std::istringstream;
+
+struct Subject {
+	armnn::IRuntime::CreationOptions options;
+	armnn::IRuntimePtr runtime{ nullptr, armnn::IRuntime::Destroy };
+	std::map<std::string, Network> networks;
+	cpu_set_t allowed_cpus{};
+	int cpu = 0;
+
+	void execute(const std::string &line);
+	void infer(const std::string &name);
+	void infer_with_callback(const std::string &name, const std::function<void()> &callback);
+	void move_to_next_cpu();
+
+	void timeline(Words &words);
+	void load(Words &words);
+	void unload(Words &words);
+	void run(Words &words);
+	void spin(Words &words);
+	void reject(Words &words);
+	void fail(Words &words);
+	void hold(Words &words);
+	void hop(Words &words);
+	void threads(Words &words);
+};
+
+template <typename T = std::string> static T next(Words &words)
+{
+	T value{};
+
+	if (!(words >> value))
+		throw std::invalid_argument("too few arguments: " + words.str());
+	return value;
+}
+
+static long long now()
+{
+	timespec time{};
+
+	clock_gettime(CLOCK_MONOTONIC, &time);
+	return time.tv_sec * 1000000000LL + time.tv_nsec;
+}
+
+void Subject::infer(const std::string &name)
+{
+	Network &network = networks.at(name);
+	const char *outcome = "ok";
+	long long before = now();
+
+	try {
+		if (runtime->EnqueueWorkload(network.id, network.inputs, network.outputs) !=
+		    armnn::Status::Success)
+			outcome = "failed";
+	} catch (const std::exception &) {
+		outcome = "threw";
+	}
+	printf("saw inference %s %d %lld %lld %s\n", name.c_str(), gettid(), before, now(),
+	       outcome);
+
+	/* Arm NN's own timeline runs out of buffers unless its sender gets time to empty them. */
+	if (options.m_ProfilingOptions.m_EnableProfiling)
+		usleep(20000);
+}
+
+/* @callback runs inside the second Debug workload of a "debug" graph. */
+void Subject::infer_with_callback(const std::string &name, const std::function<void()> &callback)
+{
+	armnn::NetworkId id = networks.at(name).id;
+	int calls = 0;
+
+	runtime->RegisterDebugCallback(id, [&](auto...) {
+		if (++calls == 2)
+			callback();
+	});
+	infer(name);
+	runtime->RegisterDebugCallback(id, [](auto...) {});
+}
+
+void Subject::move_to_next_cpu()
+{
+	cpu_set_t one;
+
+	if (!CPU_COUNT(&allowed_cpus))
+		sched_getaffinity(0, sizeof(allowed_cpus), &allowed_cpus);
+	do
+		cpu = (cpu + 1) % CPU_SETSIZE;
+	while (!CPU_ISSET(cpu, &allowed_cpus));
+	CPU_ZERO(&one);
+	CPU_SET(cpu, &one);
+	if (sched_setaffinity(0, sizeof(one), &one))
+		throw std::runtime_error("cannot move to another CPU");
+}
+
+/* timeline PATH: have Arm NN write its own timeline. Comes before the first load. */
+void Subject::timeline(Words &words)
+{
+	auto &profiling = options.m_ProfilingOptions;
+
+	profiling.m_EnableProfiling = profiling.m_TimelineEnabled = profiling.m_FileOnly = true;
+	profiling.m_OutgoingCaptureFile = next(words);
+}
+
+/* load NETWORK KIND [ARGUMENT] */
+void Subject::load(Words &words)
+{
+	std::string name = next(words);
+	std::string kind = next(words);
+	std::string argument;
+
+	std::getline(words >> std::ws, argument);
+	if (!runtime)
+		runtime = armnn::IRuntime::Create(options);
+
+	Blueprint graph = make_graph(kind, argument);
+	Network &network = networks.try_emplace(name, *runtime, graph).first->second;
+
+	/* Without a callback, Debug layers print their tensors. */
+	if (graph.debug)
+		runtime->RegisterDebugCallback(network.id, [](auto...) {});
+}
+
+/* unload NETWORK */
+void Subject::unload(Words &words)
+{
+	std::string name = next(words);
+
+	runtime->UnloadNetwork(networks.at(name).id);
+	networks.erase(name);
+}
+
+/* run NETWORK COUNT */
+void Subject::run(Words &words)
+{
+	std::string name = next(words);
+
+	for (int count = next<int>(words); count; count--)
+		infer(name);
+}
+
+/* spin NETWORK: run, silently, until killed. */
+void Subject::spin(Words &words)
+{
+	Network &network = networks.at(next(words));
+
+	while (runtime->EnqueueWorkload(network.id, network.inputs, network.outputs) ==
+	       armnn::Status::Success)
+		usleep(1000);
+	throw std::runtime_error("an inference failed");
+}
+
+/* reject NETWORK: a call without inputs, which the runtime refuses. */
+void Subject::reject(Words &words)
+{
+	std::string name = next(words);
+	armnn::InputTensors inputs;
+
+	inputs.swap(networks.at(name).inputs);
+	infer(name);
+	inputs.swap(networks.at(name).inputs);
+}
+
+/* fail NETWORK caught|unwinding: a workload throws. Arm NN catches only runtime errors. */
+void Subject::fail(Words &words)
+{
+	std::string name = next(words);
+	bool caught = next(words) == "caught";
+
+	infer_with_callback(name, [caught] {
+		if (caught)
+			throw std::runtime_error("thrown on purpose");
+		throw std::logic_error("thrown on purpose");
+	});
+}
+
+/* hold NETWORK: say "done" inside a workload, and stay there until a line of input comes. */
+void Subject::hold(Words &words)
+{
+	infer_with_callback(next(words), [] {
+		std::string line;
+
+		puts("saw done");
+		fflush(stdout);
+		std::getline(std::cin, line);
+	});
+}
+
+/* hop NETWORK COUNT: change CPU in the middle of each inference. */
+void Subject::hop(Words &words)
+{
+	std::string name = next(words);
+
+	for (int count = next<int>(words); count; count--)
+		infer_with_callback(name, [this] { move_to_next_cpu(); });
+}
+
+/* threads COUNT NETWORK...: a thread "worker-N" per word; those that share a network take turns. */
+void Subject::threads(Words &words)
+{
+	int count = next<int>(words);
+	std::map<std::string, std::mutex> turns;
+	std::vector<std::thread> workers;
+
+	for (std::string name; words >> name;) {
+		std::string title = "worker-" + std::to_string(workers.size());
+
+		workers.emplace_back([this, count, name, title, turn = &turns[name]] {
+			pthread_setname_np(pthread_self(), title.c_str());
+			for (int i = 0; i < count; i++) {
+				sched_yield();
+				std::lock_guard<std::mutex> lock(*turn);
+
+				infer(name);
+			}
+		});
+	}
+	for (auto &worker : workers)
+		worker.join();
+}
+
+void Subject::execute(const std::string &line)
+{
+	static const std::map<std::string, void (Subject::*)(Words &)> commands = {
+		{ "timeline", &Subject::timeline }, { "load", &Subject::load },
+		{ "unload", &Subject::unload },	    { "run", &Subject::run },
+		{ "spin", &Subject::spin },	    { "reject", &Subject::reject },
+		{ "fail", &Subject::fail },	    { "hold", &Subject::hold },
+		{ "hop", &Subject::hop },	    { "threads", &Subject::threads },
+	};
+	Words words(line);
+
+	(this->*commands.at(next(words)))(words);
+	puts("saw done");
+	fflush(stdout);
+}
+
+int main(int argc, char **argv)
+{
+	try {
+		Subject subject;
+
+		printf("saw pid %d\n", getpid());
+		for (int i = 1; i < argc; i++)
+			subject.execute(argv[i]);
+		for (std::string line; argc == 1 && std::getline(std::cin, line);)
+			subject.execute(line);
+	} catch (const std::exception &error) {
+		fprintf(stderr, "subject: %s\n", error.what());
+		return 1;
+	}
+	return 0;
+}
