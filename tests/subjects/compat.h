@@ -7,6 +7,9 @@
 
 #if ARMNN_MAJOR_VERSION >= 33
 
+/* Debug callbacks take this class by value, and ArmNN.hpp only declares it. */
+#include <armnn/profiling/common/include/ProfilingGuid.hpp>
+
 inline armnn::IConnectableLayer *add_convolution(armnn::INetwork &graph,
 						 const armnn::Convolution2dDescriptor &descriptor,
 						 armnn::TensorInfo info, const float *weights,
