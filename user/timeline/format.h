@@ -59,6 +59,12 @@ enum {
 /* How the software version of our streams begins. Only their labels are escaped. */
 #define SOFTWARE_NAME "nnsnoop"
 
+/* Families 0 and 3, in the top six bits of the type; its low half is always zero. */
+static inline bool is_control_or_counter_packet(u32 type)
+{
+	return (type >> 26 == 0 || type >> 26 == 3) && !(type & 0xffff);
+}
+
 /* The bytes that @length characters take, with their NUL and padding. */
 static inline size_t padded_size(size_t length)
 {
