@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "util/text.h"
 
+#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+
+#include "util/error.h"
 
 size_t utf8_decode(const char *text, u32 *code)
 {
@@ -52,6 +55,21 @@ char *text_visible(char *out, size_t size, const char *text)
 	}
 	out[used] = '\0';
 	return out;
+}
+
+char *text_format(const char *format, ...)
+{
+	va_list args;
+	char *text;
+	int length;
+
+	va_start(args, format);
+	length = vasprintf(&text, format, args);
+	va_end(args);
+	if (length >= 0)
+		return text;
+	error_set("out of memory");
+	return NULL;
 }
 
 bool starts_with(const char *text, const char *prefix)

@@ -11,6 +11,9 @@ size_t utf8_decode(const char *text, u32 *code);
 /* Copies what fits, spelling control characters and invalid UTF-8 as \xNN. Returns @out. */
 char *text_visible(char *out, size_t size, const char *text);
 
+/* The caller frees the result. NULL, with the message set, if memory runs out. */
+char *text_format(const char *format, ...) PRINTF_LIKE(1, 2);
+
 bool starts_with(const char *text, const char *prefix);
 bool ends_with(const char *text, const char *suffix);
 
