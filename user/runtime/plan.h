@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* A probe plan: where to probe one build of a runtime, and how to read its objects. Plain data. */
+#ifndef NNSNOOP_RUNTIME_PLAN_H
+#define NNSNOOP_RUNTIME_PLAN_H
+
+#include "binary/image.h"
+#include "bpf/records.h"
+
+#define MAX_SITES	   64
+#define MAX_OPERATORS	   256
+#define OPERATOR_NAME_SIZE 48
+
+struct site {
+	u64 address;
+	u64 file_offset;
+	enum site_role role;
+	u8 path;
+	u8 key_register;
+	bool is_emulated;
+	s32 frame_offset; /* added to the stack pointer, gives its value on entry to the inference
+			   */
+};
+
+struct plan {
+	const struct runtime *runtime;
+	char version[32];
+	enum architecture architecture;
+	struct site sites[MAX_SITES];
+	u32 nr_sites;
+	struct object_layout layout;
+	char operators[MAX_OPERATORS][OPERATOR_NAME_SIZE]; /* by the runtime's own number */
+	u32 nr_operators;
+	const char *const *data_types;
+	u32 nr_data_types;
+	char missing[768]; /* what could not be derived, and why */
+};
+
+/*
+ * Derives the plan for the ELF file @fd; the caller frees it. Fails with -ENOENT if the file has
+ * no supported runtime, and with -ENOTSUP if it has one that cannot be traced.
+ */
+int plan_derive(int fd, struct plan **result);
+
+/* Whether the plan times the workloads of @path. */
+bool plan_has_steps(const struct plan *plan, u8 path);
+const char *site_role_name(enum site_role role);
+
+/* For adapters. */
+struct code;
+
+/* Fails unless @site is certainly safe to probe. Fills in its file offset and its cost. */
+int plan_add_site(struct plan *plan, struct code *code, struct site site);
+void plan_note_missing(struct plan *plan, const char *what, const char *why);
+
+#endif
