@@ -1,0 +1,186 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * Logs probe hits into a batch per thread, and sends the batch when it is full or an inference
+ * ends. The collector works out what the hits mean. Nothing here writes to the traced program.
+ */
+#include "bpf/tasks.h"
+#include "bpf/walk.h"
+
+#define HIT_WORDS   (sizeof(struct hit) / sizeof(__u64))
+#define BEGIN_WORDS (HIT_WORDS + sizeof(struct begin_detail) / sizeof(__u64))
+
+char LICENSE[] SEC("license") = "Dual MIT/GPL";
+
+/*
+ * Two attachments can share one breakpoint, as overlays of one file do. They run one after the
+ * other for the same trap, and only the first counts.
+ */
+static __always_inline bool is_echo(struct thread_state *thread, struct registers *registers,
+				    union site_cookie cookie)
+{
+	__u64 address = registers->saved[SAVED_IP];
+
+	if (address == thread->last_address && cookie.attachment != thread->last_attachment)
+		return true;
+	thread->last_address = address;
+	thread->last_attachment = cookie.attachment;
+	return false;
+}
+
+/* Room for @words more in the batch, which the caller then counts. */
+static __always_inline struct hit *reserve(void *context, struct thread_state *thread, __u64 words)
+{
+	__u64 used;
+
+	if (thread->batch.nr_words > BATCH_WORDS - words)
+		send_batch(context, thread, RECORD_HITS);
+	used = thread->batch.nr_words;
+	barrier_var(used);
+	return used > BATCH_WORDS - words ? NULL : (struct hit *)&thread->batch.words[used];
+}
+
+static __always_inline void stamp(struct hit *hit, struct registers *registers,
+				  union site_cookie cookie)
+{
+	hit->time = bpf_ktime_get_ns();
+	hit->stack_and_site = registers->saved[SAVED_SP] << 16 | cookie.site;
+}
+
+static __always_inline void log_hit(struct registers *registers, union site_cookie cookie)
+{
+	__u64 task = bpf_get_current_task();
+	struct thread_state *thread = bpf_map_lookup_elem(&threads, &task);
+	struct hit *hit;
+
+	if (!thread || is_echo(thread, registers, cookie))
+		return;
+	hit = reserve(registers, thread, HIT_WORDS);
+	if (!hit)
+		return;
+	stamp(hit, registers, cookie);
+	thread->batch.nr_words += HIT_WORDS;
+	if (cookie.role == SITE_END || cookie.role == SITE_THROW)
+		send_batch(registers, thread, RECORD_HITS);
+}
+
+/* A copy workload holds pairs of tensor handles: source, then destination. */
+static __always_inline void read_handles(const struct object_layout *layout, __u64 queue,
+					 struct begin_detail *detail)
+{
+	__u64 *handles = (__u64 *)(detail + 1);
+
+	for (int i = 0; i < MAX_HANDLES && i < detail->lengths[0]; i++) {
+		__u64 workload = read_pointer(queue + i * sizeof(__u64));
+
+		handles[i] =
+			read_pointer(read_pointer(workload + layout->copy_pairs) + sizeof(__u64));
+		detail->nr_handles = i + 1;
+	}
+}
+
+static __always_inline void log_begin(struct registers *registers, union site_cookie cookie,
+				      struct thread_state *thread, struct walk *walk, __u64 key)
+{
+	const struct queue_set *queues = &walk->layout->paths[cookie.path % MAX_PATHS];
+	struct hit *hit = reserve(registers, thread, BEGIN_WORDS + MAX_HANDLES);
+	struct begin_detail *detail;
+	__u64 begin = 0;
+
+	if (!hit)
+		return;
+	detail = (struct begin_detail *)(hit + 1);
+	*detail = (struct begin_detail){ .network = walk->network->serial };
+	for (int i = MAX_QUEUES - 1; i >= 0; i--)
+		if (i < queues->count)
+			detail->lengths[i] = vector_bytes(key + queues->offsets[i], &begin) >> 3;
+	if (queues->count == MAX_QUEUES && (walk->layout->parts & LAYOUT_COPIES))
+		read_handles(walk->layout, begin, detail);
+	stamp(hit, registers, cookie);
+	thread->batch.nr_words += BEGIN_WORDS + detail->nr_handles;
+	thread->nr_begins++;
+}
+
+static __always_inline struct network_state *add_network(const struct network_key *key,
+							 bool is_load, __u64 flags)
+{
+	struct network_state fresh = {
+		.start_time = bpf_ktime_get_ns(),
+		.serial = next_serial(),
+		.load_observed = is_load,
+	}, *network;
+
+	bpf_map_update_elem(&networks, key, &fresh, flags);
+	network = bpf_map_lookup_elem(&networks, key);
+	if (!network)
+		__sync_fetch_and_add(&table_overflows, 1);
+	return network;
+}
+
+static __always_inline struct network_state *find_network(const struct object_layout *layout,
+							  const struct network_key *key)
+{
+	struct network_state *network = bpf_map_lookup_elem(&networks, key);
+	__u64 identity = follow_chain(&layout->identity, key->address);
+
+	if (!network)
+		network = add_network(key, false, BPF_NOEXIST);
+	else if (identity && network->identity && network->identity != identity)
+		network = add_network(key, false, BPF_ANY);
+	if (network && identity)
+		network->identity = identity;
+	return network;
+}
+
+static __always_inline void retire_network(struct walk *walk, const struct network_key *key)
+{
+	struct record_header record = { .network = walk->network->serial };
+
+	send(walk->context, walk->thread, &record, RECORD_NETWORK_END, sizeof(record));
+	bpf_map_delete_elem(&networks, key);
+}
+
+/* Returns false if an inference that should have been recorded will not be. */
+static __always_inline bool handle_keyed_site(struct registers *registers, union site_cookie cookie)
+{
+	struct walk walk = { .context = registers };
+	__u32 library = cookie.library;
+	struct thread_state *thread;
+	struct network_key key;
+	bool is_lost = false;
+
+	thread = enrol_thread(registers, &is_lost);
+	walk.layout = bpf_map_lookup_elem(&layouts, &library);
+	if (!thread || !walk.layout)
+		return !is_lost;
+	if (is_echo(thread, registers, cookie))
+		return true;
+	walk.thread = thread;
+	key.address = untagged(read_register(registers, cookie.key_register));
+	key.process = thread->batch.header.process;
+	if (cookie.role == SITE_LOAD)
+		return add_network(&key, true, BPF_ANY);
+	walk.network = find_network(walk.layout, &key);
+	if (!walk.network)
+		return false;
+	if (!walk.network->is_described)
+		describe_network(&walk, key.address, library);
+	if (cookie.role == SITE_RETIRE)
+		retire_network(&walk, &key);
+	else
+		log_begin(registers, cookie, thread, &walk, key.address);
+	return true;
+}
+
+SEC("uprobe")
+int on_site(struct registers *registers)
+{
+	union site_cookie cookie = { .bits = bpf_get_attach_cookie(registers) };
+
+	if (!is_recording)
+		return 0;
+	if (cookie.role != SITE_BEGIN && cookie.role != SITE_LOAD && cookie.role != SITE_RETIRE)
+		log_hit(registers, cookie);
+	else if (!handle_keyed_site(registers, cookie) && cookie.role == SITE_BEGIN)
+		__sync_fetch_and_add(&lost_inferences, 1);
+	return 0;
+}

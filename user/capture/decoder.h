@@ -1,0 +1,101 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Turns the records that BPF sends into the model. Makes no system call but to name a process. */
+#ifndef NNSNOOP_CAPTURE_DECODER_H
+#define NNSNOOP_CAPTURE_DECODER_H
+
+#include "model/model.h"
+#include "runtime/runtime.h"
+#include "util/hashmap.h"
+
+struct capture_totals {
+	u64 inferences; /* unfinished ones included */
+	u64 unfinished;
+	u64 networks;
+	u64 lost_records;
+	u64 lost_inferences;
+	u64 nr_losses;
+	char last_loss[256];
+};
+
+struct traced_process {
+	u32 serial;
+	u32 key;
+	u32 pid;
+	bool is_ignored;
+	bool has_ended;
+	bool leader_exited;
+	u32 last_tid;
+	u64 last_exit_ns;
+};
+
+struct traced_network {
+	struct network *network;
+	const struct plan *plan;
+	struct traced_process *process;
+	struct structure *structure;
+	u64 key;
+	bool is_declared;
+	bool has_warned;
+};
+
+struct traced_thread {
+	u32 serial;
+	u32 tid;
+	struct traced_process *process;
+	char comm[COMM_SIZE + 1];
+	u32 next_sequence;
+	bool has_ended;
+	struct frame *frames; /* inferences under way, innermost last */
+	size_t nr_frames, frame_capacity;
+};
+
+struct decoder {
+	struct sink *sink;
+	const struct plan *plans[MAX_LIBRARIES];
+	/* Asked once per process; NULL wants them all. */
+	bool (*wants)(struct decoder *decoder, const struct traced_process *process);
+	bool omits_steps;
+	u64 max_inferences; /* 0 for no limit */
+	struct capture_totals totals;
+
+	struct hashmap processes, threads, networks; /* by serial */
+	struct hashmap networks_by_key;
+	u32 seen_lost_records, seen_lost_inferences;
+	u64 unusable_inferences; /* spoiled by a loss, and not yet reported */
+	u64 last_time;
+};
+
+/* @header must be 8-byte aligned, with @size bytes readable. */
+int decoder_add(struct decoder *decoder, const struct record_header *header, size_t size, u32 pid,
+		u32 tid);
+/* Reports what BPF's running totals show to have been lost since the last record. */
+int decoder_note_losses(struct decoder *decoder, u32 records, u32 inferences, u64 time);
+int decoder_report_loss(struct decoder *decoder, const struct loss *loss);
+/* Ends and forgets each process and thread whose has_ended is set. */
+int decoder_reap(struct decoder *decoder, u64 time);
+/* Takes what a thread had not sent when the capture stopped at @time. */
+int decoder_add_remainder(struct decoder *decoder, const struct thread_state *state, u64 time);
+void decoder_release(struct decoder *decoder);
+
+static inline bool decoder_is_full(const struct decoder *decoder)
+{
+	return decoder->max_inferences &&
+	       decoder->totals.inferences - decoder->totals.unfinished >= decoder->max_inferences;
+}
+
+/* frames.c: a thread's hits */
+int frames_add_batch(struct decoder *decoder, struct traced_thread *thread,
+		     const struct hits_record *batch);
+int frames_give_up(struct decoder *decoder, struct traced_thread *thread, const char *reason,
+		   u64 time);
+void frames_drop(struct decoder *decoder, struct traced_thread *thread);
+void frames_release(struct traced_thread *thread);
+
+/* networks.c: a network's life */
+int networks_add_record(struct decoder *decoder, const struct traced_thread *thread,
+			const struct record_header *header);
+int networks_end(struct decoder *decoder, struct traced_network *traced, u64 time, u32 tid);
+void networks_forget(struct decoder *decoder, struct traced_network *traced);
+void traced_network_free(void *traced);
+
+#endif

@@ -1,0 +1,220 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include "capture/launch.h"
+
+#include <fcntl.h>
+#include <glob.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "runtime/runtime.h"
+#include "util/error.h"
+#include "util/text.h"
+
+#define LINKER_CACHE "/etc/ld.so.cache"
+
+typedef int (*library_visitor)(const char *path, bool is_linked, void *context);
+
+static int check_executable(const char *path)
+{
+	struct stat status;
+
+	if (stat(path, &status))
+		return errno == EACCES ? -EACCES : -ENOENT;
+	return S_ISREG(status.st_mode) && !access(path, X_OK) ? 0 : -EACCES;
+}
+
+int launch_find(struct launch *launch)
+{
+	const char *name = launch->arguments[0], *folders = getenv("PATH") ?: "/bin:/usr/bin";
+	int err = -ENOENT;
+
+	if (strchr(name, '/')) {
+		snprintf(launch->path, sizeof(launch->path), "%s", name);
+		err = check_executable(name);
+		folders = NULL;
+	}
+	while (folders && err) {
+		int length = (int)strcspn(folders, ":"), result;
+
+		snprintf(launch->path, sizeof(launch->path), "%.*s/%s", length ?: 1,
+			 length ? folders : ".", name);
+		result = check_executable(launch->path);
+		err = result == -ENOENT ? err : result;
+		folders = folders[length] ? folders + length + 1 : NULL;
+	}
+	return err ? fail(-err, "cannot run '%s': %s; check its path and its mode", name,
+			  strerror(-err)) :
+		     0;
+}
+
+static int wait_for(pid_t pid)
+{
+	int status = 0;
+
+	while (waitpid(pid, &status, 0) < 0 && errno == EINTR)
+		;
+	return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+/* "\tlibarmnn.so.22 => /usr/lib/libarmnn.so.22 (0x00007f...)" */
+static int visit_listing(FILE *listing, library_visitor visit, void *context)
+{
+	size_t capacity = 0;
+	char *line = NULL;
+	int err = 0;
+
+	while (!err && getline(&line, &capacity, listing) > 0) {
+		char *arrow = strstr(line, " => "), *end = strrchr(line, '(');
+		char *path = arrow ? arrow + strlen(" => ") : line + strspn(line, "\t");
+
+		if (!end || end <= path || !strchr(path, '/'))
+			continue;
+		end[-1] = '\0';
+		err = visit(path, true, context);
+	}
+	free(line);
+	return err;
+}
+
+/* The program's own dynamic linker knows its run path and all else. It runs none of the program. */
+static int ask_linker(const char *linker, const char *program, library_visitor visit, void *context)
+{
+	FILE *listing;
+	int ends[2], err;
+	pid_t pid;
+
+	if (pipe2(ends, O_CLOEXEC))
+		return fail(errno, "cannot make a pipe: %s", strerror(errno));
+	pid = fork();
+	if (!pid) {
+		dup2(ends[1], STDOUT_FILENO);
+		dup2(open("/dev/null", O_WRONLY | O_CLOEXEC), STDERR_FILENO);
+		execl(linker, linker, "--list", program, NULL);
+		_exit(127);
+	}
+	close(ends[1]);
+	listing = pid > 0 ? fdopen(ends[0], "r") : NULL;
+	err = listing ? visit_listing(listing, visit, context) :
+			fail(errno, "cannot run %s: %s", linker, strerror(errno));
+	listing ? fclose(listing) : close(ends[0]);
+	if (pid > 0)
+		wait_for(pid);
+	return err;
+}
+
+static int visit_linked(const char *command, library_visitor visit, void *context)
+{
+	int fd = open(command, O_RDONLY | O_CLOEXEC), err;
+	struct image *image = NULL;
+	char program[PATH_MAX];
+
+	if (fd < 0)
+		return 0;
+	err = image_open(fd, &image);
+	if (err)
+		err = err == -ENOEXEC ? 0 :
+					fail(-err, "cannot trace %s: %s", command, error_text());
+	else if (realpath(command, program))
+		err = visit(program, true, context) ?:
+			      image_interpreter(image) ?
+			      ask_linker(image_interpreter(image), program, visit, context) :
+			      0;
+	image_close(image);
+	close(fd);
+	return err;
+}
+
+/* Every version of the cache ends in a table of C strings, among them the full paths. */
+static int visit_cache(const char *prefix, library_visitor visit, void *context)
+{
+	FILE *cache = fopen(LINKER_CACHE, "re");
+	size_t capacity = 0;
+	char *text = NULL;
+	int err = 0;
+
+	if (!cache)
+		return 0;
+	while (!err && getdelim(&text, &capacity, '\0', cache) > 0)
+		if (*text == '/' && starts_with(strrchr(text, '/') + 1, prefix))
+			err = visit(text, false, context);
+	free(text);
+	fclose(cache);
+	return err;
+}
+
+static int visit_folders(const char *folders, const char *prefix, library_visitor visit,
+			 void *context)
+{
+	int err = 0;
+
+	while (!err && *folders) {
+		int length = (int)strcspn(folders, ":");
+		char pattern[PATH_MAX];
+		glob_t found = { 0 };
+
+		snprintf(pattern, sizeof(pattern), "%.*s/%s*", length ?: 1, length ? folders : ".",
+			 prefix);
+		glob(pattern, 0, NULL, &found);
+		for (size_t i = 0; !err && i < found.gl_pathc; i++)
+			err = visit(found.gl_pathv[i], false, context);
+		globfree(&found);
+		folders += length + !!folders[length];
+	}
+	return err;
+}
+
+int launch_for_each_library(const struct launch *launch, library_visitor visit, void *context)
+{
+	int err = visit_linked(launch->path, visit, context);
+
+	for (const struct runtime *const *runtime = runtimes; !err && *runtime; runtime++)
+		err = visit_folders(getenv("LD_LIBRARY_PATH") ?: "", (*runtime)->library_prefix, visit, context) ?:
+			      visit_cache((*runtime)->library_prefix, visit, context);
+	return err;
+}
+
+static void become_command(const struct launch *launch, int report)
+{
+	int code;
+
+	if (launch->redirects_output)
+		dup2(STDERR_FILENO, STDOUT_FILENO);
+	sigprocmask(SIG_SETMASK, &launch->signal_mask, NULL);
+	execvp(launch->path, launch->arguments);
+	code = errno;
+	_exit(write(report, &code, sizeof(code)) < 0 ? 126 : 127);
+}
+
+int launch_start(struct launch *launch)
+{
+	int ends[2], code = 0;
+	pid_t pid;
+
+	if (pipe2(ends, O_CLOEXEC))
+		return fail(errno, "cannot make a pipe: %s", strerror(errno));
+	pid = fork();
+	if (!pid)
+		become_command(launch, ends[1]);
+	if (pid < 0)
+		code = errno;
+	close(ends[1]);
+	if (pid > 0 && read(ends[0], &code, sizeof(code)) > 0)
+		wait_for(pid);
+	close(ends[0]);
+	if (code)
+		return fail(code, "cannot run '%s': %s", launch->arguments[0], strerror(code));
+	launch->pid = pid;
+	return 0;
+}
+
+int launch_wait(struct launch *launch)
+{
+	int status = wait_for(launch->pid);
+
+	launch->pid = 0;
+	return status;
+}

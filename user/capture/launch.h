@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* A command that we start, and the libraries that it can be expected to load. */
+#ifndef NNSNOOP_CAPTURE_LAUNCH_H
+#define NNSNOOP_CAPTURE_LAUNCH_H
+
+#include <limits.h>
+#include <signal.h>
+#include <sys/types.h>
+
+#include "util/base.h"
+
+struct launch {
+	char *const *arguments;
+	char path[PATH_MAX];
+	bool redirects_output; /* to standard error, because the capture has standard output */
+	sigset_t signal_mask;
+	pid_t pid;
+};
+
+/* Finds the command as a shell would. Fails with -ENOENT or -EACCES. */
+int launch_find(struct launch *launch);
+
+/*
+ * Calls @visit, until it fails, with the executable and each library that it links (@is_linked),
+ * then with each runtime library of the system and of LD_LIBRARY_PATH.
+ */
+int launch_for_each_library(const struct launch *launch,
+			    int (*visit)(const char *path, bool is_linked, void *context),
+			    void *context);
+
+int launch_start(struct launch *launch);
+/* Returns the status that a shell would give. */
+int launch_wait(struct launch *launch);
+
+#endif

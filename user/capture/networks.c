@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* A network is declared once its structure is whole, or known to be beyond reach. */
+#include "capture/decoder.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "util/error.h"
+#include "util/text.h"
+
+static u64 address_hash(const struct traced_network *traced)
+{
+	return traced->key ^ traced->process->serial * 0x9e3779b97f4a7c15ULL;
+}
+
+void traced_network_free(void *value)
+{
+	struct traced_network *traced = value;
+
+	traced->plan->runtime->release(traced->structure);
+	network_put(traced->network);
+	free(traced);
+}
+
+/* The caller takes it out of decoder->networks. */
+void networks_forget(struct decoder *decoder, struct traced_network *traced)
+{
+	if (hashmap_get(&decoder->networks_by_key, address_hash(traced)) == traced)
+		hashmap_remove(&decoder->networks_by_key, address_hash(traced));
+	traced_network_free(traced);
+}
+
+int networks_end(struct decoder *decoder, struct traced_network *traced, u64 time, u32 tid)
+{
+	if (!traced->is_declared)
+		return 0;
+	return sink_call(decoder->sink, network_end, traced->network,
+			 max(time, traced->network->start_ns), tid);
+}
+
+static int retire(struct decoder *decoder, struct traced_network *traced, u64 time, u32 tid)
+{
+	int err = networks_end(decoder, traced, time, tid);
+
+	networks_forget(decoder, hashmap_remove(&decoder->networks, traced->network->id));
+	return err;
+}
+
+/* A network whose address another has taken is gone, even if we did not see it go. */
+static int claim_address(struct decoder *decoder, struct traced_network *traced)
+{
+	struct traced_network *old = hashmap_get(&decoder->networks_by_key, address_hash(traced));
+	int err = 0;
+
+	if (old && old->key == traced->key && old->process == traced->process)
+		err = retire(decoder, old, traced->network->start_ns, traced->network->tid);
+	return err ?: hashmap_put(&decoder->networks_by_key, address_hash(traced), traced);
+}
+
+static int add_network(struct decoder *decoder, const struct traced_thread *thread,
+		       const struct network_record *record)
+{
+	const struct plan *plan = decoder->plans[record->library % MAX_LIBRARIES];
+	struct traced_network *traced;
+	struct network *network;
+
+	if (!plan)
+		return 0;
+	traced = malloc(sizeof(*traced));
+	network = network_new(record->header.network);
+	if (!traced || !network || hashmap_put(&decoder->networks, network->id, traced)) {
+		network_put(network);
+		free(traced);
+		return fail_no_memory();
+	}
+	*traced = (struct traced_network){ network, plan, thread->process, .key = record->key };
+	network->pid = thread->process->pid;
+	network->tid = thread->tid;
+	network->start_ns = record->start_time;
+	network->loaded_earlier = !record->load_observed;
+	network->runtime = text_format("%s%s%s", plan->runtime->name, *plan->version ? " " : "",
+				       plan->version);
+	return network->runtime ? claim_address(decoder, traced) : -ENOMEM;
+}
+
+/* With @why_no_layers, only the network's inference times are recorded. */
+static int declare(struct decoder *decoder, struct traced_network *traced,
+		   const char *why_no_layers)
+{
+	const char *missing = traced->plan->missing;
+	struct network *network = traced->network;
+
+	if (why_no_layers) {
+		network->missing = text_format("layers (%s)%s%s", why_no_layers,
+					       *missing ? "; " : "", missing);
+		network_clear_layers(network);
+	} else if (*missing) {
+		network->missing = text_format("%s", missing);
+	}
+	if ((why_no_layers || *missing) && !network->missing)
+		return -ENOMEM;
+	traced->is_declared = true;
+	decoder->totals.networks++;
+	return sink_call(decoder->sink, network, network);
+}
+
+static int add_layer(struct decoder *decoder, struct traced_network *traced,
+		     const struct layer_record *record)
+{
+	size_t slots = (record->nr_inputs + record->nr_outputs) * sizeof(struct slot_record);
+	int err;
+
+	if (record->header.size != sizeof(*record) + slots + record->name_size)
+		return fail(EBADMSG, "a layer record has the wrong size");
+	/* Two threads can both send a layer. */
+	if (record->index != traced->network->nr_layers)
+		return 0;
+	err = traced->plan->runtime->add_layer(traced->plan, record, traced->network,
+					       &traced->structure);
+	return err == -EINVAL ? declare(decoder, traced, error_text()) : err;
+}
+
+static int end_structure(struct decoder *decoder, struct traced_network *traced,
+			 const struct structure_end_record *record)
+{
+	if (record->status == STRUCTURE_NO_LAYOUT)
+		return declare(decoder, traced, NULL);
+	if (record->status == STRUCTURE_TOO_LARGE)
+		return declare(decoder, traced,
+			       "there are over 100000, or one has over 512 tensors");
+	if (record->status != STRUCTURE_WHOLE || !traced->structure ||
+	    record->nr_layers != traced->network->nr_layers)
+		return declare(decoder, traced, "the graph could not be read from the process");
+	if (traced->plan->runtime->finish(record, traced->network, traced->structure))
+		return declare(decoder, traced, error_text());
+	return declare(decoder, traced, NULL);
+}
+
+int networks_add_record(struct decoder *decoder, const struct traced_thread *thread,
+			const struct record_header *header)
+{
+	struct traced_network *traced = hashmap_get(&decoder->networks, header->network);
+	bool is_open = traced && !traced->is_declared;
+	const void *record = header;
+
+	if (header->kind == RECORD_NETWORK && header->size == sizeof(struct network_record))
+		return traced ? 0 : add_network(decoder, thread, record);
+	if (header->kind == RECORD_LAYER && header->size >= sizeof(struct layer_record))
+		return is_open ? add_layer(decoder, traced, record) : 0;
+	if (header->kind == RECORD_STRUCTURE_END &&
+	    header->size == sizeof(struct structure_end_record))
+		return is_open ? end_structure(decoder, traced, record) : 0;
+	if (header->kind == RECORD_NETWORK_END)
+		return traced ? retire(decoder, traced, header->time, thread->tid) : 0;
+	return fail(EBADMSG, "a record from the kernel is of an unknown kind or size");
+}

@@ -1,0 +1,164 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include "capture/session.h"
+
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "util/error.h"
+#include "util/units.h"
+
+#define TICK_NS	    (250 * NSEC_PER_MSEC)
+#define COUNTING_NS (20 * NSEC_PER_MSEC) /* how soon a limit on inferences is noticed */
+#define SWEEP_TICKS 4
+
+static bool wants_process(struct decoder *decoder, const struct traced_process *process)
+{
+	struct session *session = container_of(decoder, struct session, collector.decoder);
+
+	if (process->pid && targets_include(&session->targets, (pid_t)process->pid))
+		return true;
+	collector_ignore(&session->collector, process);
+	return false;
+}
+
+/* Signals are blocked, never caught or ignored, so that a command inherits what we did. */
+static int watch_signals(struct session *session)
+{
+	struct epoll_event event = { .events = EPOLLIN };
+	struct sigaction hangup;
+	sigset_t signals;
+
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGPIPE);
+	sigaddset(&signals, SIGXFSZ);
+	sigprocmask(SIG_BLOCK, &signals, &session->targets.launch.signal_mask);
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGINT);
+	sigaddset(&signals, SIGTERM);
+	if (!sigaction(SIGHUP, NULL, &hangup) && hangup.sa_handler != SIG_IGN)
+		sigaddset(&signals, SIGHUP);
+	sigprocmask(SIG_BLOCK, &signals, NULL);
+	session->epoll = epoll_create1(EPOLL_CLOEXEC);
+	session->signals = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+	if (epoll_ctl(session->epoll, EPOLL_CTL_ADD, session->signals, &event))
+		return fail(errno, "cannot watch for signals: %s", strerror(errno));
+	return 0;
+}
+
+int session_open(struct session *session, const struct session_options *options)
+{
+	struct targets *targets = &session->targets;
+	int err = watch_signals(session);
+
+	session->options = options;
+	session->collector.decoder.wants = wants_process;
+	session->collector.decoder.max_inferences = options->max_inferences;
+	targets->options = &options->targets;
+	targets->epoll = session->epoll;
+	targets->libraries = (struct libraries){ &session->collector, ALL_ROLES };
+	targets->launch.arguments = options->targets.command;
+	targets->launch.redirects_output = options->keeps_standard_output;
+	if (!err && options->targets.command) {
+		err = launch_find(&targets->launch);
+		session->command_failed = err;
+	}
+	return err ?:
+		       collector_open(&session->collector, options->targets.command, options->buffer_size, session->epoll) ?:
+		       targets_probe(targets);
+}
+
+int session_start(struct session *session, struct sink *sink)
+{
+	int err;
+
+	session->collector.decoder.sink = sink;
+	collector_set_recording(&session->collector, true);
+	session->start_ns = monotonic_ns();
+	err = session->options->targets.command ? targets_launch(&session->targets) : 0;
+	session->command_failed = err && !session->targets.launch.pid;
+	return err;
+}
+
+static bool should_stop(struct session *session, u64 end_ns)
+{
+	struct signalfd_siginfo signal;
+
+	session->targets_exited = targets_have_exited(&session->targets);
+	return read(session->signals, &signal, sizeof(signal)) > 0 || session->targets_exited ||
+	       decoder_is_full(&session->collector.decoder) || monotonic_ns() >= end_ns;
+}
+
+static void wait_until(const struct session *session, u64 time)
+{
+	u64 now = monotonic_ns(), wait_ns = time > now ? time - now : 0;
+	struct epoll_event event;
+
+	if (session->options->max_inferences)
+		wait_ns = min(wait_ns, COUNTING_NS);
+	epoll_wait(session->epoll, &event, 1, (int)((wait_ns + NSEC_PER_MSEC - 1) / NSEC_PER_MSEC));
+}
+
+static int tick(struct session *session, u64 count)
+{
+	return (count % SWEEP_TICKS ? 0 : collector_sweep(&session->collector)) ?:
+		       sink_call(session->collector.decoder.sink, flush)	?:
+		       session->tick ? session->tick(session) :
+				       0;
+}
+
+static int record(struct session *session)
+{
+	u64 duration = session->options->duration_ns, nr_ticks = 0;
+	u64 end_ns = duration ? session->start_ns + duration : UINT64_MAX;
+	u64 tick_ns = session->start_ns + TICK_NS;
+	int err = 0;
+
+	while (!err && !should_stop(session, end_ns)) {
+		wait_until(session, min(tick_ns, end_ns));
+		err = collector_drain(&session->collector);
+		if (err || monotonic_ns() < tick_ns)
+			continue;
+		err = tick(session, ++nr_ticks);
+		tick_ns = monotonic_ns() + TICK_NS;
+	}
+	return err;
+}
+
+int session_run(struct session *session)
+{
+	struct sink *sink = session->collector.decoder.sink;
+	int err = record(session);
+	u64 stop_ns;
+
+	collector_set_recording(&session->collector, false);
+	/* Removing the probes waits for the BPF programs that are still running. */
+	libraries_detach(&session->targets.libraries);
+	stop_ns = monotonic_ns();
+	return err ?: collector_finish(&session->collector, stop_ns) ?: sink_call(sink, flush);
+}
+
+int session_close(struct session *session, bool ends_command)
+{
+	struct launch *launch = &session->targets.launch;
+	bool is_ended = launch->pid && ends_command && !session->targets_exited;
+	int status = 0;
+
+	targets_release(&session->targets);
+	collector_close(&session->collector);
+	close(session->signals);
+	close(session->epoll);
+	if (!launch->pid)
+		return 0;
+	if (is_ended)
+		kill(launch->pid, SIGTERM);
+	/* The wait may be long, and a second interrupt should end it. */
+	sigdelset(&launch->signal_mask, SIGINT);
+	sigaddset(&launch->signal_mask, SIGPIPE);
+	sigaddset(&launch->signal_mask, SIGXFSZ);
+	sigprocmask(SIG_SETMASK, &launch->signal_mask, NULL);
+	status = launch_wait(launch);
+	return is_ended && (status == 128 + SIGTERM || status == 128 + SIGINT) ? 0 : status;
+}

@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include "cmd/live.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "util/error.h"
+#include "util/units.h"
+
+static int add_pids(struct target_options *targets, const char *list)
+{
+	static const char separators[] = ", \n";
+	const char *at = list + strspn(list, separators);
+
+	do {
+		int length = (int)strcspn(at, separators);
+		char word[24];
+		u64 pid;
+
+		snprintf(word, sizeof(word), "%.*s", length, at);
+		if (parse_count(word, &pid) || !pid || pid > INT_MAX)
+			return fail(EINVAL, "'%s' is not a list of pids, such as 4312,4313", list);
+		if (targets->nr_pids == MAX_TARGET_PIDS)
+			return fail(E2BIG, "at most %d pids can be given", MAX_TARGET_PIDS);
+		targets->pids[targets->nr_pids++] = (pid_t)pid;
+		at += length + strspn(at + length, separators);
+	} while (*at);
+	return 0;
+}
+
+int handle_live_option(struct session_options *options, int option, const char *value)
+{
+	struct target_options *targets = &options->targets;
+	int err;
+
+	switch (option) {
+	case 'p':
+		return add_pids(targets, value);
+	case 'd':
+		err = parse_duration(value, &options->duration_ns);
+		return err || options->duration_ns ? err :
+						     fail(EINVAL, "--duration must be above 0");
+	case OPTION_LIBRARY:
+		if (targets->nr_libraries == MAX_EXTRA_LIBRARIES)
+			return fail(E2BIG, "at most %d libraries can be given",
+				    MAX_EXTRA_LIBRARIES);
+		targets->libraries[targets->nr_libraries++] = value;
+		return 0;
+	default:
+		err = parse_size(value, &options->buffer_size);
+		if (!err && (options->buffer_size < MIN_BUFFER_SIZE ||
+			     options->buffer_size > MAX_BUFFER_SIZE))
+			return fail(EINVAL, "--buffer must be from 64K to 1G, not %s", value);
+		return err;
+	}
+}
+
+int take_live_operands(struct session_options *options, char **operands)
+{
+	struct target_options *targets = &options->targets;
+
+	targets->command = *operands ? operands : NULL;
+	if (targets->command && targets->nr_pids)
+		return fail(EINVAL, "give a command or -p, not both");
+	if (!targets->command && !targets->nr_pids)
+		return fail(EINVAL, "nothing to trace: give a command after --, or -p PID");
+	return 0;
+}
+
+int finish_live_command(struct session *session, int err)
+{
+	int status;
+
+	if (err)
+		command_error();
+	status = session_close(session, !err);
+	if (session->command_failed)
+		return err == -ENOENT ? 127 : 126;
+	return err ? EXIT_ERROR : status;
+}
+
+void report_losses(const struct capture_totals *totals)
+{
+	if (totals->lost_records)
+		notice("lost %llu records, and with them %llu inferences; try a larger --buffer",
+		       totals->lost_records, totals->lost_inferences);
+	else if (totals->nr_losses)
+		notice("the capture has %llu gaps, with %llu inferences lost; the last: %s",
+		       totals->nr_losses, totals->lost_inferences, totals->last_loss);
+}

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* What the commands that trace live processes share: their options and their exit status. */
+#ifndef NNSNOOP_CMD_LIVE_H
+#define NNSNOOP_CMD_LIVE_H
+
+#include "capture/session.h"
+#include "cmd/command.h"
+
+enum {
+	OPTION_LIBRARY = 0x100,
+	OPTION_BUFFER,
+	FIRST_COMMAND_OPTION,
+};
+
+/* clang-format off */
+#define LIVE_OPTIONS \
+	{ "pid", required_argument, NULL, 'p' }, \
+	{ "duration", required_argument, NULL, 'd' }, \
+	{ "library", required_argument, NULL, OPTION_LIBRARY }, \
+	{ "buffer", required_argument, NULL, OPTION_BUFFER }
+/* clang-format on */
+
+#define LIVE_OPTIONS_HELP                                                  \
+	"  -p, --pid PID[,PID...]  trace running processes\n"              \
+	"  -d, --duration TIME     stop after this long: 500ms, 10s, 5m\n" \
+	"      --library PATH      also probe this copy of the runtime\n"  \
+	"      --buffer SIZE       ring buffer per CPU (default: 4M, less past 16 CPUs)\n"
+
+int handle_live_option(struct session_options *options, int option, const char *value);
+/* Takes the command that follows the options, if any, and checks that there is one kind of target.
+ */
+int take_live_operands(struct session_options *options, char **operands);
+/* Prints the error if @err is one, closes the session, and returns the exit status. */
+int finish_live_command(struct session *session, int err);
+/* Says on standard error what was lost, if anything. */
+void report_losses(const struct capture_totals *totals);
+
+#endif
