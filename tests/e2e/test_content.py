@@ -30,12 +30,16 @@ class Structure(TestCase):
 
     def test_layer_names_come_back_whole(self):
         names = ["卷积 é 🙂", 'a "quoted"\tname', "back\\slash \\x41", "n" * 300, "n" * 4071,
-                 "n" * 4072, "é" * 3000]
+                 "n" * 4072, "é" * 2048]
         commands = [c for i, name in enumerate(names)
                     for c in (f"load n{i} named {name}", f"run n{i} 1")]
         capture, _ = self.trace(*commands)
         self.assertEqual([layer_names(network)[1] for network in capture.networks], names)
         self.assertIn(names[0], self.nnsnoop("report", self.output).stdout)
+
+    def test_name_past_the_limit_is_visibly_cut(self):
+        capture, _ = self.trace("load a named " + "n" * 4097, "run a 1")
+        self.assertEqual(layer_names(capture.networks[0])[1], "n" * 4096 + "...")
 
     def test_unnamed_layer(self):
         capture, _ = self.trace("load a named", "run a 1")

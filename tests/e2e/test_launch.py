@@ -109,5 +109,5 @@ class Applications(TestCase):
         capture, _ = self.trace(program=self.demo())
         self.assertEqual(len(capture.inferences), 10)
         report = self.nnsnoop("report", self.output).stdout
-        self.assertRegex(report, r"conv1 .*Convolution2d")
+        self.assertRegex(report, r"Convolution2d .*conv1")
         self.assertIn("softmax", report)

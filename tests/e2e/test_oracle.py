@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 """One run, captured both by Arm NN's own timeline and by nnsnoop, must tell the same story."""
-from support import SUBJECT, TestCase, wait_until
+from support import SUBJECT, TestCase
 from timeline import (EXECUTION, STATIC, Capture, execution_order, graph_of, inferences_of,
                       layer_names)
 
@@ -23,17 +23,9 @@ class Oracle(TestCase):
         process = self.start_record("--", SUBJECT).do(f"timeline {path}")
         for i, graph in enumerate(graphs):
             process.do(f"load n{i} {graph}", f"run n{i} {RUNS}")
-
-        # Arm NN writes from another thread, and drops what is left at exit.
-        def written():
-            try:
-                inferences = Capture(path.read_bytes(), native=True).inferences
-            except (AssertionError, FileNotFoundError):
-                return False
-            return len(inferences) == RUNS * len(graphs) and inferences[-1].end
-        wait_until(written)
+        self.finish(process)  # Arm NN buffers its file until the runtime is destroyed
         native = Capture(path.read_bytes(), native=True)
-        self.finish(process)
+        self.assertEqual(len(native.inferences), RUNS * len(graphs))
         self.assert_matches_seen(self.capture().inferences, process.seen)
         return self.capture(), native
 

@@ -117,9 +117,16 @@ void Subject::move_to_next_cpu()
 void Subject::timeline(Words &words)
 {
 	auto &profiling = options.m_ProfilingOptions;
+	const sched_param urgent{ 1 }, normal{ 0 };
 
 	profiling.m_EnableProfiling = profiling.m_TimelineEnabled = profiling.m_FileOnly = true;
 	profiling.m_OutgoingCaptureFile = next(words);
+
+	/* Arm NN throws if its sender falls behind, so the sender gets to preempt this thread. */
+	move_to_next_cpu();
+	sched_setscheduler(0, SCHED_FIFO, &urgent);
+	runtime = armnn::IRuntime::Create(options);
+	sched_setscheduler(0, SCHED_OTHER, &normal);
 }
 
 /* load NETWORK KIND [ARGUMENT] */

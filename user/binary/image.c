@@ -108,10 +108,10 @@ static int read_functions(struct image *image)
 static int check_header(struct image *image)
 {
 	struct stat status;
-	Elf64_Ehdr header;
+	Elf64_Ehdr header = { 0 };
 
 	if (fstat(image->fd, &status) || !S_ISREG(status.st_mode) ||
-	    pread(image->fd, &header, sizeof(header), 0) != sizeof(header) ||
+	    pread(image->fd, &header, sizeof(header), 0) < EI_NIDENT ||
 	    memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
 		return fail(ENOEXEC, "it is not an ELF file");
 	if (header.e_ident[EI_CLASS] != ELFCLASS64)
