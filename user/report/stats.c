@@ -6,16 +6,17 @@
 
 #include "util/error.h"
 
+/* Bounds memory when threads come and go. Further ones are shown by their tid alone. */
+#define MAX_THREAD_NAMES 65536
+
 static struct stats *stats_of(struct sink *sink)
 {
 	return container_of(sink, struct stats, sink);
 }
 
-static void timing_add(struct timing *timing, u64 ns)
+static u64 thread_key(u32 pid, u32 tid)
 {
-	timing->min_ns = timing->count++ ? min(timing->min_ns, ns) : ns;
-	timing->max_ns = max(timing->max_ns, ns);
-	timing->total_ns += ns;
+	return (u64)pid << 32 | tid;
 }
 
 static int tally_add(struct tally *tally, const char *reason)
@@ -56,50 +57,122 @@ static int add_network(struct sink *sink, struct network *network)
 	return hashmap_put(&stats->networks, network->id, entry);
 }
 
-/* The pid may go to another process later. */
+static int copy_name(char **copy, const char *name)
+{
+	*copy = name ? strdup(name) : NULL;
+	return name && !*copy ? fail_no_memory() : 0;
+}
+
+/* The pid and the tids may go to others later. */
+static int settle_names(const struct stats *stats, struct network_stats *entry)
+{
+	int err = copy_name(&entry->process_name, stats_process_name(stats, entry));
+	struct thread_stats *thread;
+
+	hashmap_for_each(&entry->threads, thread)
+		err = err ?: copy_name(&thread->name, stats_thread_name(stats, entry, thread));
+	entry->ended = true;
+	return err;
+}
+
 static int end_network(struct sink *sink, struct network *network, u64 time_ns, u32 tid)
 {
 	struct stats *stats = stats_of(sink);
-	struct network_stats *entry = hashmap_remove(&stats->networks, network->id);
-	const char *name = stats_process_name(stats, entry);
 
-	if (!name)
-		return 0;
-	entry->process_name = strdup(name);
-	return entry->process_name ? 0 : fail_no_memory();
+	return settle_names(stats, hashmap_remove(&stats->networks, network->id));
+}
+
+static void free_thread(void *value)
+{
+	struct thread_stats *thread = value;
+
+	timing_clear(&thread->executions);
+	free(thread->name);
+	free(thread);
+}
+
+static struct thread_stats *find_thread(struct network_stats *entry, u32 tid)
+{
+	struct thread_stats *thread = hashmap_get(&entry->threads, tid);
+
+	if (!thread && entry->threads.count >= MAX_THREADS) {
+		tid = OTHER_THREADS;
+		thread = hashmap_get(&entry->threads, tid);
+	}
+	if (thread)
+		return thread;
+	thread = calloc(1, sizeof(*thread));
+	if (!thread || hashmap_put(&entry->threads, tid, thread)) {
+		free(thread);
+		return NULL;
+	}
+	thread->tid = tid;
+	return thread;
+}
+
+static int add_executions(struct network_stats *entry, const struct inference *inference)
+{
+	struct thread_stats *thread = NULL;
+	int err = 0;
+
+	for (u32 i = 0; i < inference->nr_executions && !err; i++) {
+		const struct execution *execution = &inference->executions[i];
+		u64 ns = execution->end_ns - execution->start_ns;
+
+		if (execution->unfinished)
+			continue;
+		if (!thread || thread->tid != execution->tid)
+			thread = find_thread(entry, execution->tid);
+		if (!thread)
+			return fail_no_memory();
+		err = timing_add(&entry->layers[execution->layer], ns) ?:
+			      timing_add(&thread->executions, ns);
+	}
+	return err;
 }
 
 static int add_inference(struct sink *sink, const struct inference *inference)
 {
-	struct network_stats *entry =
-		hashmap_get(&stats_of(sink)->networks, inference->network->id);
+	struct stats *stats = stats_of(sink);
+	struct network_stats *entry = hashmap_get(&stats->networks, inference->network->id);
+	int err;
 
 	if (inference->unfinished)
 		return tally_add(&entry->unfinished, inference->unfinished);
-	timing_add(&entry->latency, inference->end_ns - inference->start_ns);
-	for (u32 i = 0; i < inference->nr_executions; i++) {
-		const struct execution *execution = &inference->executions[i];
+	if (!entry->latency.count || inference->start_ns < entry->first_start_ns)
+		entry->first_start_ns = inference->start_ns;
+	entry->last_end_ns = max(entry->last_end_ns, inference->end_ns);
+	err = timing_add(&entry->latency, inference->end_ns - inference->start_ns) ?:
+		      add_executions(entry, inference);
+	return err   ?:
+		       slowest_offer(&entry->slowest, stats->nr_slowest, inference,
+				     entry->latency.count);
+}
 
-		if (!execution->unfinished)
-			timing_add(&entry->layers[execution->layer],
-				   execution->end_ns - execution->start_ns);
-	}
-	return 0;
+static int set_name(struct hashmap *names, u64 key, const char *text, size_t limit)
+{
+	char *name;
+
+	free(hashmap_remove(names, key));
+	if (names->count >= limit)
+		return 0;
+	name = strdup(text);
+	if (name && !hashmap_put(names, key, name))
+		return 0;
+	free(name);
+	return fail_no_memory();
 }
 
 static int add_task(struct sink *sink, const struct task *task)
 {
-	struct hashmap *names = &stats_of(sink)->process_names;
-	char *name;
+	struct stats *stats = stats_of(sink);
 
-	if (task->tid != task->pid || !task->name)
+	if (!task->name)
 		return 0;
-	free(hashmap_remove(names, task->pid));
-	name = strdup(task->name);
-	if (name && !hashmap_put(names, task->pid, name))
-		return 0;
-	free(name);
-	return fail_no_memory();
+	if (task->tid == task->pid)
+		return set_name(&stats->process_names, task->pid, task->name, SIZE_MAX);
+	return set_name(&stats->thread_names, thread_key(task->pid, task->tid), task->name,
+			MAX_THREAD_NAMES);
 }
 
 static int add_loss(struct sink *sink, const struct loss *loss)
@@ -122,22 +195,70 @@ void stats_init(struct stats *stats)
 	};
 }
 
+static void forget_source(struct stats *stats)
+{
+	hashmap_clear(&stats->networks, NULL);
+	hashmap_clear(&stats->process_names, free);
+	hashmap_clear(&stats->thread_names, free);
+}
+
+int stats_end_source(struct stats *stats)
+{
+	struct network_stats *entry;
+	int err = 0;
+
+	hashmap_for_each(&stats->networks, entry)
+		err = err ?: settle_names(stats, entry);
+	forget_source(stats);
+	return err;
+}
+
+static void free_network(struct network_stats *entry)
+{
+	for (u32 i = 0; i < entry->network->nr_layers; i++)
+		timing_clear(&entry->layers[i]);
+	timing_clear(&entry->latency);
+	hashmap_clear(&entry->threads, free_thread);
+	slowest_clear(&entry->slowest);
+	tally_clear(&entry->unfinished);
+	network_put(entry->network);
+	free(entry->process_name);
+	free(entry);
+}
+
 void stats_clear(struct stats *stats)
 {
 	for (struct network_stats *entry = stats->first, *next; entry; entry = next) {
 		next = entry->next;
-		network_put(entry->network);
-		tally_clear(&entry->unfinished);
-		free(entry->process_name);
-		free(entry);
+		free_network(entry);
 	}
-	hashmap_clear(&stats->networks, NULL);
-	hashmap_clear(&stats->process_names, free);
+	forget_source(stats);
 	tally_clear(&stats->losses);
 	stats_init(stats);
 }
 
 const char *stats_process_name(const struct stats *stats, const struct network_stats *network)
 {
-	return network->process_name ?: hashmap_get(&stats->process_names, network->network->pid);
+	if (network->ended)
+		return network->process_name;
+	return hashmap_get(&stats->process_names, network->network->pid);
+}
+
+const char *stats_thread_name(const struct stats *stats, const struct network_stats *network,
+			      const struct thread_stats *thread)
+{
+	u32 pid = network->network->pid;
+
+	if (network->ended)
+		return thread->name;
+	if (thread->tid == pid)
+		return stats_process_name(stats, network);
+	return hashmap_get(&stats->thread_names, thread_key(pid, thread->tid));
+}
+
+double stats_rate(const struct network_stats *network)
+{
+	u64 span_ns = network->last_end_ns - network->first_start_ns;
+
+	return span_ns ? (double)network->latency.count * NSEC_PER_SEC / (double)span_ns : 0;
 }

@@ -4,14 +4,13 @@
 #define NNSNOOP_REPORT_STATS_H
 
 #include "model/model.h"
+#include "report/slowest.h"
+#include "report/timing.h"
 #include "util/hashmap.h"
 
-struct timing {
-	u64 count;
-	u64 total_ns;
-	u64 min_ns;
-	u64 max_ns;
-};
+/* A program may start a thread for each inference. Past this many, the rest share an entry. */
+#define MAX_THREADS   4096
+#define OTHER_THREADS UINT32_MAX
 
 struct reason_count {
 	char *reason;
@@ -25,11 +24,22 @@ struct tally {
 	struct reason_count reasons[16];
 };
 
+struct thread_stats {
+	u32 tid;
+	char *name;
+	struct timing executions;
+};
+
 struct network_stats {
 	struct network_stats *next; /* in order of appearance */
 	struct network *network;
 	char *process_name;
 	struct timing latency;
+	u64 first_start_ns; /* of the timed inferences */
+	u64 last_end_ns;
+	bool ended;
+	struct hashmap threads; /* struct thread_stats, by tid */
+	struct slowest slowest;
 	struct tally unfinished;
 	struct timing layers[]; /* indexed like the network's */
 };
@@ -40,6 +50,8 @@ struct stats {
 	struct network_stats *last;
 	struct hashmap networks;      /* by id */
 	struct hashmap process_names; /* by pid */
+	struct hashmap thread_names;  /* by pid and tid */
+	u32 nr_slowest; /* how many inferences each network keeps; set it before reading */
 	struct tally losses;
 	u64 lost_records;
 	u64 lost_inferences;
@@ -47,12 +59,15 @@ struct stats {
 
 void stats_init(struct stats *stats);
 void stats_clear(struct stats *stats);
-/* NULL if it is unknown. */
-const char *stats_process_name(const struct stats *stats, const struct network_stats *network);
+/* Call between sources, whose pids and tids have nothing to do with each other. */
+int stats_end_source(struct stats *stats);
 
-static inline double timing_mean(const struct timing *timing)
-{
-	return timing->count ? (double)timing->total_ns / (double)timing->count : 0;
-}
+/* These are NULL if unknown. */
+const char *stats_process_name(const struct stats *stats, const struct network_stats *network);
+const char *stats_thread_name(const struct stats *stats, const struct network_stats *network,
+			      const struct thread_stats *thread);
+
+/* Inferences a second, from the start of the first to the end of the last. */
+double stats_rate(const struct network_stats *network);
 
 #endif

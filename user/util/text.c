@@ -30,8 +30,7 @@ size_t utf8_decode(const char *text, u32 *code)
 	return length;
 }
 
-/* C0 and C1 controls, and the overrides that reorder the rest of a line. */
-static bool is_control(u32 code)
+bool is_control(u32 code)
 {
 	return code < 0x20 || (code >= 0x7f && code < 0xa0) || (code >= 0x202a && code <= 0x202e) ||
 	       (code >= 0x2066 && code <= 0x2069);

@@ -8,6 +8,9 @@
 /* Length of the valid UTF-8 sequence at @text, whose value goes to @code; 0 if there is none. */
 size_t utf8_decode(const char *text, u32 *code);
 
+/* C0 and C1 controls, and the overrides that reorder the rest of a line. */
+bool is_control(u32 code);
+
 /* Copies what fits, spelling control characters and invalid UTF-8 as \xNN. Returns @out. */
 char *text_visible(char *out, size_t size, const char *text);
 

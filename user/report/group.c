@@ -1,0 +1,149 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include "report/group.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "util/error.h"
+
+static const char *const names[] = {
+	[GROUP_BY_LAYER] = "layer",
+	[GROUP_BY_OPERATOR] = "operator",
+	[GROUP_BY_BACKEND] = "backend",
+	[GROUP_BY_THREAD] = "thread",
+};
+
+int parse_group_by(const char *text, enum group_by *by)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		if (strcmp(text, names[i]) != 0)
+			continue;
+		*by = (enum group_by)i;
+		return 0;
+	}
+	return fail(EINVAL, "cannot group by '%s'; use layer, operator, backend or thread", text);
+}
+
+const char *group_by_name(enum group_by by)
+{
+	return names[by];
+}
+
+static bool merges_layers(enum group_by by)
+{
+	return by == GROUP_BY_OPERATOR || by == GROUP_BY_BACKEND;
+}
+
+static int compare_names(const struct group *a, const struct group *b)
+{
+	return a->name && b->name ? strcmp(a->name, b->name) : !a->name - !b->name;
+}
+
+static int compare_order(const struct group *a, const struct group *b)
+{
+	return (a->order > b->order) - (a->order < b->order);
+}
+
+static int by_name(const void *a, const void *b)
+{
+	return compare_names(a, b) ?: compare_order(a, b);
+}
+
+static int by_total_time(const void *first, const void *second)
+{
+	const struct group *a = first, *b = second;
+
+	if (a->timing.total_ns != b->timing.total_ns)
+		return a->timing.total_ns < b->timing.total_ns ? 1 : -1;
+	return compare_order(a, b);
+}
+
+/* These rows, like those of threads, borrow their histograms. */
+static void list_layers(struct groups *groups, const struct network_stats *entry)
+{
+	for (u32 i = 0; i < entry->network->nr_layers; i++) {
+		const struct layer *layer = &entry->network->layers[i];
+		struct group row = { .order = i, .nr_layers = 1, .timing = entry->layers[i] };
+
+		if (!row.timing.count)
+			continue;
+		if (groups->by == GROUP_BY_LAYER) {
+			row.name = layer->name;
+			row.layer = layer;
+		} else {
+			row.name = groups->by == GROUP_BY_OPERATOR ? layer->op : layer->backend;
+		}
+		groups->rows[groups->count++] = row;
+	}
+}
+
+static void list_threads(struct groups *groups, const struct stats *stats,
+			 const struct network_stats *entry)
+{
+	const struct thread_stats *thread;
+
+	hashmap_for_each(&entry->threads, thread)
+		groups->rows[groups->count++] = (struct group){
+			.name = stats_thread_name(stats, entry, thread),
+			.tid = thread->tid,
+			.order = thread->tid,
+			.timing = thread->executions,
+		};
+}
+
+static int merge_namesakes(struct groups *groups)
+{
+	size_t nr_layers = groups->count;
+	struct group *last = NULL;
+	int err = 0;
+
+	qsort(groups->rows, nr_layers, sizeof(*groups->rows), by_name);
+	groups->count = 0;
+	for (size_t i = 0; i < nr_layers && !err; i++) {
+		struct group layer = groups->rows[i];
+
+		if (!last || compare_names(last, &layer)) {
+			last = &groups->rows[groups->count++];
+			*last = (struct group){ .name = layer.name, .order = layer.order };
+		}
+		last->nr_layers++;
+		err = timing_merge(&last->timing, &layer.timing);
+	}
+	return err;
+}
+
+int groups_build(struct groups *groups, const struct stats *stats,
+		 const struct network_stats *entry, enum group_by by)
+{
+	size_t most = by == GROUP_BY_THREAD ? entry->threads.count : entry->network->nr_layers;
+	int err;
+
+	*groups = (struct groups){ .rows = calloc(most + 1, sizeof(struct group)), .by = by };
+	if (!groups->rows)
+		return fail_no_memory();
+	if (by == GROUP_BY_THREAD)
+		list_threads(groups, stats, entry);
+	else
+		list_layers(groups, entry);
+	err = merges_layers(by) ? merge_namesakes(groups) : 0;
+	if (err)
+		groups_clear(groups);
+	else
+		qsort(groups->rows, groups->count, sizeof(*groups->rows), by_total_time);
+	return err;
+}
+
+void groups_clear(struct groups *groups)
+{
+	for (size_t i = 0; i < groups->count && merges_layers(groups->by); i++)
+		timing_clear(&groups->rows[i].timing);
+	free(groups->rows);
+	*groups = (struct groups){ 0 };
+}
+
+double group_share(const struct group *group, const struct network_stats *entry)
+{
+	u64 whole_ns = entry->latency.total_ns;
+
+	return whole_ns ? (double)group->timing.total_ns / (double)whole_ns : 0;
+}
