@@ -54,7 +54,8 @@ $(O)/nnsnoop.bpf.o: bpf/nnsnoop.bpf.c $(wildcard bpf/*.h)
 
 $(SKELETON): $(O)/nnsnoop.bpf.o
 	$(say) SKEL $@
-	$(Q)$(BPFTOOL) gen skeleton $< name nnsnoop_bpf > $@
+	$(Q){ echo "// NOLINTBEGIN" && $(BPFTOOL) gen skeleton $< name nnsnoop_bpf && \
+		echo "// NOLINTEND"; } > $@
 
 clean:
 	rm -rf $(O)

@@ -129,7 +129,8 @@ static __always_inline bool send(void *context, const struct thread_state *threa
 	header->process_key = thread->batch.header.process_key;
 	header->lost_records = lost_records;
 	header->lost_inferences = lost_inferences;
-	bpf_get_current_comm(header->comm, sizeof(header->comm));
+	if (kind != RECORD_THREAD_EXEC)
+		bpf_get_current_comm(header->comm, sizeof(header->comm));
 	if (!bpf_perf_event_output(context, &rings, BPF_F_CURRENT_CPU, header, size))
 		return true;
 	__sync_fetch_and_add(&lost_records, 1);

@@ -160,8 +160,12 @@ static __always_inline bool handle_keyed_site(struct registers *registers, union
 	if (cookie.role == SITE_LOAD)
 		return add_network(&key, true, BPF_ANY);
 	walk.network = find_network(walk.layout, &key);
-	if (!walk.network)
+	if (!walk.network) {
+		/* A gap in the sequence keeps this inference's hits from going to another. */
+		send_batch(registers, thread, RECORD_HITS);
+		thread->batch.sequence++;
 		return false;
+	}
 	if (!walk.network->is_described)
 		describe_network(&walk, key.address, library);
 	if (cookie.role == SITE_RETIRE)

@@ -78,6 +78,7 @@ struct object_layout {
 enum record_kind {
 	RECORD_THREAD,
 	RECORD_THREAD_EXIT, /* its last batch of hits */
+	RECORD_THREAD_EXEC, /* the same; its name is the new program's by then, and is left out */
 	RECORD_HITS,
 	RECORD_NETWORK,
 	RECORD_LAYER,
@@ -209,7 +210,7 @@ struct network_state {
 	__u8 load_observed;
 	__u8 is_announced;
 	__u8 is_described;
-	__u8 failed_walks;
+	__u8 padding;
 };
 
 #endif

@@ -96,14 +96,14 @@ static __always_inline void send_batch(void *context, struct thread_state *threa
 	thread->nr_begins = 0;
 }
 
-static __always_inline void forget_thread(void *context, __u64 task)
+static __always_inline void forget_thread(void *context, __u64 task, enum record_kind kind)
 {
 	struct thread_state *thread = bpf_map_lookup_elem(&threads, &task);
 
 	/* After the capture stops, the collector reads what is left from the map. */
 	if (!thread || !is_recording)
 		return;
-	send_batch(context, thread, RECORD_THREAD_EXIT);
+	send_batch(context, thread, kind);
 	bpf_map_delete_elem(&threads, &task);
 }
 
@@ -125,7 +125,7 @@ int on_exec(struct bpf_raw_tracepoint_args *context)
 {
 	__u32 tgid = bpf_get_current_pid_tgid() >> 32;
 
-	forget_thread(context, bpf_get_current_task());
+	forget_thread(context, bpf_get_current_task(), RECORD_THREAD_EXEC);
 	bpf_map_delete_elem(&processes, &tgid);
 	return 0;
 }
@@ -140,7 +140,7 @@ int on_exit(struct bpf_raw_tracepoint_args *context)
 	/* The main thread's last record names the process, which may be gone from /proc by then. */
 	if (process && is_leader && is_recording)
 		enrol_thread(context, &is_lost);
-	forget_thread(context, task);
+	forget_thread(context, task, RECORD_THREAD_EXIT);
 	if (follow_children)
 		bpf_map_delete_elem(&followed, &task);
 	if (process && is_leader)

@@ -8,8 +8,7 @@
 
 #include "bpf/common.h"
 
-#define MAX_WALKERS	 64
-#define MAX_FAILED_WALKS 3
+#define MAX_WALKERS 64
 
 /* Threads may walk one network at once, so a cursor is one word: index << 45 | node / 8. */
 #define CURSOR_NODE_BITS 45
@@ -97,7 +96,7 @@ static __always_inline int send_layer(struct walk *walk, __u64 layer)
 	const struct object_layout *layout = walk->layout;
 	struct layer_record *record = &walk->buffer->record;
 	int status = count_slots(walk, layer);
-	__u64 used, name_size;
+	__u64 used, name_size, size;
 
 	if (status)
 		return status;
@@ -118,8 +117,11 @@ static __always_inline int send_layer(struct walk *walk, __u64 layer)
 	record->header.network = walk->network->serial;
 	record->index = walk->index;
 	record->name_size = name_size;
-	if (!send(walk->context, walk->thread, &record->header, RECORD_LAYER,
-		  sizeof(*record) + used + name_size))
+	size = sizeof(*record) + used + name_size;
+	barrier_var(size);
+	if (size > sizeof(*walk->buffer))
+		return STRUCTURE_UNREADABLE;
+	if (!send(walk->context, walk->thread, &record->header, RECORD_LAYER, size))
 		return WALK_INTERRUPTED;
 	return STRUCTURE_WHOLE;
 }
@@ -205,9 +207,6 @@ static __always_inline void describe_network(struct walk *walk, __u64 key, __u32
 	else
 		walk->status = STRUCTURE_NO_LAYOUT;
 	if (walk->status == WALK_INTERRUPTED)
-		return;
-	if (walk->status == STRUCTURE_UNREADABLE &&
-	    ++walk->network->failed_walks < MAX_FAILED_WALKS)
 		return;
 	if (end_structure(walk, key))
 		walk->network->is_described = true;

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "capture/process.h"
+#include "nnsnoop.skel.h"
 #include "util/error.h"
 #include "util/units.h"
 
@@ -213,13 +214,14 @@ int collector_sweep(struct collector *collector)
 {
 	const struct nnsnoop_bpf__bss *totals = collector->programs.bpf->bss;
 	struct census census = { &collector->decoder, totals->last_serial };
-	bool has_lost = totals->lost_records != collector->lost_at_last_sweep;
+	u32 lost_records = totals->lost_records;
+	bool has_lost = lost_records != collector->lost_at_last_sweep;
 	int err = collector_drain(collector);
 	size_t nr_processes;
 
 	if (err)
 		return err;
-	collector->lost_at_last_sweep = totals->lost_records;
+	collector->lost_at_last_sweep = lost_records;
 	filter_map(map_fd(collector, processes), count_process, &census);
 	if (has_lost)
 		filter_map(map_fd(collector, threads), count_thread, &census);

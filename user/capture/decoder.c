@@ -26,6 +26,13 @@ static u32 advance(u32 *seen, u32 total)
 	return increase;
 }
 
+void decoder_spoil(struct decoder *decoder, u64 nr_inferences, u64 since)
+{
+	if (!decoder->unusable_inferences || since < decoder->unusable_since)
+		decoder->unusable_since = since;
+	decoder->unusable_inferences += nr_inferences;
+}
+
 int decoder_note_losses(struct decoder *decoder, u32 records, u32 inferences, u64 time)
 {
 	struct loss loss = {
@@ -37,12 +44,14 @@ int decoder_note_losses(struct decoder *decoder, u32 records, u32 inferences, u6
 		.reason = "the ring buffer was full; try a larger --buffer",
 	};
 
+	if (decoder->unusable_inferences)
+		loss.start_ns = min(loss.start_ns, decoder->unusable_since);
 	decoder->unusable_inferences = 0;
 	decoder->last_time = max(decoder->last_time, time);
 	if ((!loss.records && !loss.inferences) || decoder_is_full(decoder))
 		return 0;
-	if (!decoder->seen_lost_records)
-		loss.reason = "their network or thread could not be tracked";
+	if (!loss.records)
+		loss.reason = "a part of them, or of their network's structure, did not arrive";
 	return decoder_report_loss(decoder, &loss);
 }
 
@@ -145,6 +154,8 @@ int decoder_add(struct decoder *decoder, const struct record_header *header, siz
 		      find_thread(decoder, header, pid, tid, &thread);
 	if (err || !thread)
 		return err;
+	if (header->kind == RECORD_THREAD_EXEC)
+		return add_batch(decoder, thread, header);
 	err = note_name(decoder, thread, header->comm);
 	if (err || header->kind == RECORD_THREAD)
 		return err;
@@ -163,7 +174,7 @@ int decoder_add_remainder(struct decoder *decoder, const struct thread_state *st
 		return frames_add_batch(decoder, thread, &state->batch) ?:
 			       frames_give_up(decoder, thread, "the capture ended", time);
 	if (!process || !process->is_ignored)
-		decoder->unusable_inferences += state->nr_begins;
+		decoder_spoil(decoder, state->nr_begins, time);
 	return 0;
 }
 

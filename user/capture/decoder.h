@@ -35,7 +35,7 @@ struct traced_network {
 	struct structure *structure;
 	u64 key;
 	bool is_declared;
-	bool has_warned;
+	bool has_warned_of_inputs, has_warned_of_queues;
 };
 
 struct traced_thread {
@@ -62,6 +62,7 @@ struct decoder {
 	struct hashmap networks_by_key;
 	u32 seen_lost_records, seen_lost_inferences;
 	u64 unusable_inferences; /* spoiled by a loss, and not yet reported */
+	u64 unusable_since;
 	u64 last_time;
 };
 
@@ -70,6 +71,8 @@ int decoder_add(struct decoder *decoder, const struct record_header *header, siz
 		u32 tid);
 /* Reports what BPF's running totals show to have been lost since the last record. */
 int decoder_note_losses(struct decoder *decoder, u32 records, u32 inferences, u64 time);
+/* Counts inferences that are known to be incomplete, for the next report of losses. */
+void decoder_spoil(struct decoder *decoder, u64 nr_inferences, u64 since);
 int decoder_report_loss(struct decoder *decoder, const struct loss *loss);
 /* Ends and forgets each process and thread whose has_ended is set. */
 int decoder_reap(struct decoder *decoder, u64 time);
@@ -96,6 +99,6 @@ int networks_add_record(struct decoder *decoder, const struct traced_thread *thr
 			const struct record_header *header);
 int networks_end(struct decoder *decoder, struct traced_network *traced, u64 time, u32 tid);
 void networks_forget(struct decoder *decoder, struct traced_network *traced);
-void traced_network_free(void *traced);
+void traced_network_free(void *value);
 
 #endif

@@ -18,7 +18,9 @@
 struct frame {
 	u64 stack; /* the stack pointer on entry */
 	u64 start_ns;
+	u64 last_ns; /* of its latest hit */
 	u32 network;
+	bool has_network; /* it was declared in time */
 	bool counts_steps;
 	bool names_steps;
 	bool has_started; /* its first workload */
@@ -33,12 +35,11 @@ static struct frame *innermost(const struct traced_thread *thread)
 	return thread->nr_frames ? &thread->frames[thread->nr_frames - 1] : NULL;
 }
 
-static int warn_once(struct decoder *decoder, struct traced_network *traced, u64 time,
-		     const char *reason)
+static int warn_once(struct decoder *decoder, bool *has_warned, u64 time, const char *reason)
 {
-	if (traced->has_warned)
+	if (*has_warned)
 		return 0;
-	traced->has_warned = true;
+	*has_warned = true;
 	return decoder_report_loss(decoder, &(struct loss){ time, time, .reason = reason });
 }
 
@@ -70,21 +71,21 @@ static int close_frame(struct decoder *decoder, struct traced_thread *thread,
 	/* One that ran no workload was rejected by the runtime. */
 	if ((frame->counts_steps && !frame->has_started) || decoder_is_full(decoder))
 		return 0;
-	if (!traced || !traced->is_declared || frame->nr_done > frame->nr_expected) {
-		decoder->unusable_inferences++;
+	if (!traced || !frame->has_network || frame->nr_done > frame->nr_expected) {
+		decoder_spoil(decoder, 1, frame->start_ns);
 		return 0;
 	}
 	if (!unfinished && frame->counts_steps && frame->nr_done < frame->nr_expected)
 		unfinished = THREW;
 	inference.network = traced->network;
-	inference.end_ns = max(time, frame->start_ns);
+	inference.end_ns = max(time, frame->last_ns);
 	inference.unfinished = unfinished;
 	inference.executions = frame->steps;
 	inference.nr_executions = collect_steps(frame, thread->tid, inference.end_ns);
 	decoder->totals.inferences++;
 	decoder->totals.unfinished += !!unfinished;
 	if (frame->names_steps && !unfinished && inference.nr_executions < frame->nr_expected)
-		return warn_once(decoder, traced, time, "some input copies match no input layer") ?:
+		return warn_once(decoder, &traced->has_warned_of_inputs, time, "some input copies match no input layer") ?:
 			       sink_call(decoder->sink, inference, &inference);
 	return sink_call(decoder->sink, inference, &inference);
 }
@@ -104,7 +105,8 @@ static int name_steps(struct decoder *decoder, struct frame *frame, const struct
 {
 	struct traced_network *traced = hashmap_get(&decoder->networks, frame->network);
 
-	if (!traced || !traced->is_declared || !traced->network->nr_layers)
+	frame->has_network = traced && traced->is_declared;
+	if (!frame->has_network || !frame->counts_steps || !traced->network->nr_layers)
 		return 0;
 	if (array_reserve(frame->steps, frame->step_capacity, traced->network->nr_layers + 1UL))
 		return -ENOMEM;
@@ -112,7 +114,7 @@ static int name_steps(struct decoder *decoder, struct frame *frame, const struct
 		traced->plan->runtime->map_steps(traced->structure, queues, detail, frame->steps);
 	return frame->names_steps ?
 		       0 :
-		       warn_once(decoder, traced, frame->start_ns,
+		       warn_once(decoder, &traced->has_warned_of_queues, frame->start_ns,
 				 "layer times: a network's queues do not fit its layers");
 }
 
@@ -131,13 +133,14 @@ static int begin(struct decoder *decoder, struct traced_thread *thread,
 	frame = &thread->frames[thread->nr_frames++];
 	*frame = (struct frame){ stack,
 				 hit->time,
+				 hit->time,
 				 detail->network,
 				 .counts_steps = queues->count && !decoder->omits_steps,
 				 .steps = frame->steps,
 				 .step_capacity = frame->step_capacity };
 	for (u32 i = 0; i < queues->count; i++)
 		frame->nr_expected += detail->lengths[i];
-	return frame->counts_steps ? name_steps(decoder, frame, queues, detail) : 0;
+	return name_steps(decoder, frame, queues, detail);
 }
 
 static void step(struct frame *frame, enum site_role role, u64 time)
@@ -147,6 +150,7 @@ static void step(struct frame *frame, enum site_role role, u64 time)
 			frame->steps[frame->nr_done].end_ns = time;
 		frame->nr_done++;
 	}
+	frame->last_ns = time;
 	frame->has_started |= role == SITE_FIRST;
 	if (frame->names_steps && frame->nr_done < frame->nr_expected)
 		frame->steps[frame->nr_done].start_ns = time;
@@ -228,7 +232,8 @@ int frames_give_up(struct decoder *decoder, struct traced_thread *thread, const 
 
 void frames_drop(struct decoder *decoder, struct traced_thread *thread)
 {
-	decoder->unusable_inferences += thread->nr_frames;
+	if (thread->nr_frames)
+		decoder_spoil(decoder, thread->nr_frames, thread->frames[0].start_ns);
 	thread->nr_frames = 0;
 }
 

@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "capture/signals.h"
 #include "runtime/runtime.h"
 #include "util/error.h"
 #include "util/text.h"
@@ -183,7 +184,7 @@ static void become_command(const struct launch *launch, int report)
 
 	if (launch->redirects_output)
 		dup2(STDERR_FILENO, STDOUT_FILENO);
-	sigprocmask(SIG_SETMASK, &launch->signal_mask, NULL);
+	signals_restore();
 	execvp(launch->path, launch->arguments);
 	code = errno;
 	_exit(write(report, &code, sizeof(code)) < 0 ? 126 : 127);

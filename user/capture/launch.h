@@ -4,7 +4,6 @@
 #define NNSNOOP_CAPTURE_LAUNCH_H
 
 #include <limits.h>
-#include <signal.h>
 #include <sys/types.h>
 
 #include "util/base.h"
@@ -13,7 +12,6 @@ struct launch {
 	char *const *arguments;
 	char path[PATH_MAX];
 	bool redirects_output; /* to standard error, because the capture has standard output */
-	sigset_t signal_mask;
 	pid_t pid;
 };
 

@@ -3,6 +3,7 @@
 
 #include <bpf/bpf.h>
 #include <linux/perf_event.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,6 +11,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "nnsnoop.skel.h"
 #include "util/error.h"
 #include "util/file.h"
 
@@ -214,10 +216,27 @@ int programs_attach(struct programs *programs, const struct probe_request *reque
 	return 0;
 }
 
+static void *close_link(void *link)
+{
+	close(*(int *)link);
+	return NULL;
+}
+
+/* Each close waits for grace periods, some of which several can share. */
 void attachment_close(struct attachment *attachment)
 {
-	while (attachment->nr_links)
-		close(attachment->links[--attachment->nr_links]);
+	pthread_t closers[MAX_SITES];
+	size_t nr_closers = 0;
+
+	for (size_t i = attachment->nr_links; i--;) {
+		if (i &&
+		    !pthread_create(&closers[nr_closers], NULL, close_link, &attachment->links[i]))
+			nr_closers++;
+		else
+			close(attachment->links[i]);
+	}
+	while (nr_closers)
+		pthread_join(closers[--nr_closers], NULL);
 	free(attachment->links);
-	attachment->links = NULL;
+	*attachment = (struct attachment){ 0 };
 }

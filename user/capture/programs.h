@@ -7,8 +7,6 @@
 
 #include "runtime/plan.h"
 
-#include "nnsnoop.skel.h"
-
 struct programs {
 	struct nnsnoop_bpf *bpf;
 	bool has_multi_links;

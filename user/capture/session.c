@@ -3,10 +3,10 @@
 
 #include <string.h>
 #include <sys/epoll.h>
-#include <sys/signalfd.h>
-#include <sys/wait.h>
+#include <signal.h>
 #include <unistd.h>
 
+#include "capture/signals.h"
 #include "util/error.h"
 #include "util/units.h"
 
@@ -24,34 +24,13 @@ static bool wants_process(struct decoder *decoder, const struct traced_process *
 	return false;
 }
 
-/* Signals are blocked, never caught or ignored, so that a command inherits what we did. */
-static int watch_signals(struct session *session)
-{
-	struct epoll_event event = { .events = EPOLLIN };
-	struct sigaction hangup;
-	sigset_t signals;
-
-	sigemptyset(&signals);
-	sigaddset(&signals, SIGPIPE);
-	sigaddset(&signals, SIGXFSZ);
-	sigprocmask(SIG_BLOCK, &signals, &session->targets.launch.signal_mask);
-	sigemptyset(&signals);
-	sigaddset(&signals, SIGINT);
-	sigaddset(&signals, SIGTERM);
-	if (!sigaction(SIGHUP, NULL, &hangup) && hangup.sa_handler != SIG_IGN)
-		sigaddset(&signals, SIGHUP);
-	sigprocmask(SIG_BLOCK, &signals, NULL);
-	session->epoll = epoll_create1(EPOLL_CLOEXEC);
-	session->signals = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
-	if (epoll_ctl(session->epoll, EPOLL_CTL_ADD, session->signals, &event))
-		return fail(errno, "cannot watch for signals: %s", strerror(errno));
-	return 0;
-}
-
 int session_open(struct session *session, const struct session_options *options)
 {
 	struct targets *targets = &session->targets;
-	int err = watch_signals(session);
+	int err;
+
+	session->epoll = epoll_create1(EPOLL_CLOEXEC);
+	err = signals_catch(session->epoll);
 
 	session->options = options;
 	session->collector.decoder.wants = wants_process;
@@ -84,10 +63,8 @@ int session_start(struct session *session, struct sink *sink)
 
 static bool should_stop(struct session *session, u64 end_ns)
 {
-	struct signalfd_siginfo signal;
-
 	session->targets_exited = targets_have_exited(&session->targets);
-	return read(session->signals, &signal, sizeof(signal)) > 0 || session->targets_exited ||
+	return signals_ask_to_stop() || session->targets_exited ||
 	       decoder_is_full(&session->collector.decoder) || monotonic_ns() >= end_ns;
 }
 
@@ -134,9 +111,10 @@ int session_run(struct session *session)
 	u64 stop_ns;
 
 	collector_set_recording(&session->collector, false);
+	stop_ns = monotonic_ns();
+	err = err ?: collector_drain(&session->collector) ?: sink_call(sink, flush);
 	/* Removing the probes waits for the BPF programs that are still running. */
 	libraries_detach(&session->targets.libraries);
-	stop_ns = monotonic_ns();
 	return err ?: collector_finish(&session->collector, stop_ns) ?: sink_call(sink, flush);
 }
 
@@ -148,17 +126,12 @@ int session_close(struct session *session, bool ends_command)
 
 	targets_release(&session->targets);
 	collector_close(&session->collector);
-	close(session->signals);
+
 	close(session->epoll);
 	if (!launch->pid)
 		return 0;
 	if (is_ended)
 		kill(launch->pid, SIGTERM);
-	/* The wait may be long, and a second interrupt should end it. */
-	sigdelset(&launch->signal_mask, SIGINT);
-	sigaddset(&launch->signal_mask, SIGPIPE);
-	sigaddset(&launch->signal_mask, SIGXFSZ);
-	sigprocmask(SIG_SETMASK, &launch->signal_mask, NULL);
 	status = launch_wait(launch);
 	return is_ended && (status == 128 + SIGTERM || status == 128 + SIGINT) ? 0 : status;
 }

@@ -18,7 +18,7 @@ struct session {
 	struct collector collector;
 	struct targets targets;
 	int epoll;
-	int signals;
+
 	u64 start_ns;
 	bool command_failed; /* it could not be started */
 	bool targets_exited;

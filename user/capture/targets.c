@@ -15,7 +15,8 @@ struct search {
 	struct targets *targets;
 	pid_t filter;
 	size_t nr_probed;
-	char refusal[512]; /* why a runtime that is in use cannot be traced */
+	char refusal[512];	/* why a runtime cannot be traced */
+	bool is_refusal_in_use; /* and not only one that the target might load */
 };
 
 static int await_exit(struct targets *targets, pid_t pid)
@@ -40,9 +41,11 @@ static int try_file(struct search *search, const char *location, const char *pat
 		search->nr_probed++;
 		return libraries_probe(libraries, library, search->filter);
 	}
-	if (is_in_use && err != -ENOENT && err != -ENOEXEC && !*search->refusal)
-		snprintf(search->refusal, sizeof(search->refusal), "%s%s", error_text(),
-			 err == -EPERM || err == -EACCES ? "; run as root, with sudo" : "");
+	if (err == -ENOENT || err == -ENOEXEC || search->is_refusal_in_use)
+		return 0;
+	search->is_refusal_in_use = is_in_use;
+	snprintf(search->refusal, sizeof(search->refusal), "%s%s", error_text(),
+		 err == -EPERM || err == -EACCES ? "; run as root, with sudo" : "");
 	return err == -ENOMEM ? err : 0;
 }
 
@@ -106,8 +109,10 @@ static int probe_command(struct targets *targets)
 
 	if (err)
 		return err;
-	if (*search.refusal)
+	if (search.is_refusal_in_use || (*search.refusal && !search.nr_probed))
 		return fail(ENOTSUP, "cannot trace %s: %s", targets->launch.path, search.refusal);
+	if (*search.refusal)
+		notice("%s", search.refusal);
 	if (!search.nr_probed)
 		return fail(
 			ENOENT,

@@ -151,7 +151,7 @@ static int run_trial(struct code *code, u64 function, struct trial *trial)
 
 	run->explorer.machine = (struct machine){ code, load_queue_end, trial };
 	run->explorer.call = count_workload;
-	for (u32 i = 0; i < trial->loops->queues.count; i++)
+	for (u32 i = 0; i < trial->loops->queues.count && i < MAX_QUEUES; i++)
 		run->nr_calls += trial->lengths[i];
 	return explore(&run->explorer, function, NULL) ?: run_finish(run);
 }

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* The signals that a live capture answers. */
+#ifndef NNSNOOP_CAPTURE_SIGNALS_H
+#define NNSNOOP_CAPTURE_SIGNALS_H
+
+#include "util/base.h"
+
+/* From now on a signal makes @epoll readable, and a failed write is an error, not a signal. */
+int signals_catch(int epoll);
+/* For a child: goes back to what nnsnoop itself inherited. */
+void signals_restore(void);
+bool signals_ask_to_stop(void);
+
+#endif
