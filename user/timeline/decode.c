@@ -5,8 +5,9 @@
 
 struct decoder {
 	struct visitor *visitor;
-	/* From the stream's message directory. A label's text comes on top. */
-	const u8 *message_sizes;
+	bool has_directory;
+	struct dialect dialect;
+	u8 sizes[NR_MESSAGE_TYPES]; /* a label's text comes on top */
 };
 
 static const char *metadata_string(const struct packet *packet, size_t field)
@@ -33,23 +34,72 @@ static int decode_metadata(struct decoder *decoder, const struct packet *packet)
 	return visitor->metadata ? visitor->metadata(visitor, &metadata) : 0;
 }
 
+static void set_dialect(struct decoder *decoder, u8 thread_id_width, bool legacy)
+{
+	size_t absent = legacy ? GUID_WIDTH : 0;
+
+	decoder->has_directory = true;
+	decoder->dialect = (struct dialect){ thread_id_width, legacy };
+	decoder->sizes[MESSAGE_LABEL] = LABEL_HEADER_SIZE;
+	decoder->sizes[MESSAGE_ENTITY] = ENTITY_SIZE;
+	decoder->sizes[MESSAGE_EVENT_CLASS] = EVENT_CLASS_SIZE - absent;
+	decoder->sizes[MESSAGE_LINK] = LINK_SIZE - absent;
+	decoder->sizes[MESSAGE_EVENT] = EVENT_SIZE - THREAD_ID_WIDTH + thread_id_width;
+}
+
+static bool has_string(const struct packet *packet, const char *text)
+{
+	return memmem(packet->payload, packet->size, text, strlen(text) + 1);
+}
+
 /* Version numbers never changed with the layout: only the widths and argument types tell. */
 static int decode_directory(struct decoder *decoder, const struct packet *packet)
 {
-	static const u8 sizes[NR_MESSAGE_TYPES] = {
-		LABEL_HEADER_SIZE, ENTITY_SIZE, EVENT_CLASS_SIZE, LINK_SIZE, EVENT_SIZE,
-	};
-	static const u8 widths[] = { STREAM_VERSION, GUID_WIDTH, THREAD_ID_WIDTH };
-	static const char link_arguments[] = "Ipppp";
+	struct visitor *visitor = decoder->visitor;
+	const u8 *header = packet->payload;
+	bool legacy = has_string(packet, "Ippp");
 
-	if (packet->size < sizeof(widths) || memcmp(packet->payload, widths, sizeof(widths)) != 0 ||
-	    !memmem(packet->payload, packet->size, link_arguments, sizeof(link_arguments)))
-		return fail(
-			ENOTSUP,
-			"the message directory at offset %llu is not that of Arm NN 20.08 or later",
-			packet->offset);
-	decoder->message_sizes = sizes;
-	return 0;
+	if (!legacy && !has_string(packet, "Ipppp"))
+		return fail_damaged(packet->offset, "the directory has no known form of link");
+	if (header[0] != STREAM_VERSION || header[1] != GUID_WIDTH ||
+	    (header[2] != sizeof(u32) && header[2] != sizeof(u64)))
+		return fail_damaged(
+			packet->offset,
+			"no Arm NN has version %u, %u-byte GUIDs and %u-byte thread ids", header[0],
+			header[1], header[2]);
+	set_dialect(decoder, header[2], legacy);
+	return visitor->directory ? visitor->directory(visitor, &decoder->dialect) : 0;
+}
+
+/* The size of the message of a known type at @at, which may be more than is @left. */
+static u64 message_size(const struct decoder *decoder, const u8 *at, size_t left)
+{
+	u32 type = get_u32(at);
+	u64 size = decoder->sizes[type];
+
+	if (type == MESSAGE_LABEL && size <= left)
+		size += (get_u32(at + size - sizeof(u32)) + 3ULL) & ~3ULL;
+	return size;
+}
+
+static bool messages_fill_packet(const struct decoder *decoder, const struct packet *packet)
+{
+	const u8 *payload = packet->payload;
+	u64 used = 0;
+
+	while (used + sizeof(u32) <= packet->size && get_u32(payload + used) < NR_MESSAGE_TYPES)
+		used += message_size(decoder, payload + used, packet->size - used);
+	return used == packet->size;
+}
+
+/* For some weeks before 20.08, Arm NN wrote the new messages under the old directory. */
+static void correct_dialect(struct decoder *decoder, const struct packet *packet)
+{
+	struct decoder newer = *decoder;
+
+	set_dialect(&newer, decoder->dialect.thread_id_width, false);
+	if (!messages_fill_packet(decoder, packet) && messages_fill_packet(&newer, packet))
+		*decoder = newer;
 }
 
 /* Fills in @message from the @size bytes at @at, which are all of it. */
@@ -64,19 +114,19 @@ static int decode_fields(struct message *message, const u8 *at, size_t size)
 		break;
 	case MESSAGE_EVENT_CLASS:
 		message->guid = get_u64(at + 4);
-		message->class_name = get_u64(at + 12);
+		message->class_name = message->legacy ? 0 : get_u64(at + 12);
 		break;
 	case MESSAGE_LINK:
 		message->link.type = get_u32(at + 4);
 		message->guid = get_u64(at + 8);
 		message->link.head = get_u64(at + 16);
 		message->link.tail = get_u64(at + 24);
-		message->link.attribute = get_u64(at + 32);
+		message->link.attribute = message->legacy ? 0 : get_u64(at + 32);
 		break;
 	case MESSAGE_EVENT:
 		message->event.time_ns = get_u64(at + 4);
-		message->event.tid = get_u32(at + 12);
-		message->guid = get_u64(at + 16);
+		message->event.thread = size == EVENT_SIZE ? get_u32(at + 12) : get_u64(at + 12);
+		message->guid = get_u64(at + size - GUID_WIDTH);
 		break;
 	default:
 		message->guid = get_u64(at + 4);
@@ -90,8 +140,11 @@ static int decode_messages(struct decoder *decoder, const struct packet *packet)
 	struct message message = { .offset = packet->offset + PACKET_HEADER_SIZE };
 	size_t left = packet->size;
 
-	if (!decoder->message_sizes)
+	if (!decoder->has_directory)
 		return fail_damaged(packet->offset, "messages come before their directory");
+	if (decoder->dialect.legacy && !packet->cut)
+		correct_dialect(decoder, packet);
+	message.legacy = decoder->dialect.legacy;
 	while (left >= sizeof(u32)) {
 		u32 type = get_u32(at);
 		u64 size;
@@ -99,9 +152,7 @@ static int decode_messages(struct decoder *decoder, const struct packet *packet)
 
 		if (type >= NR_MESSAGE_TYPES)
 			return fail_damaged(message.offset, "unknown message type %u", type);
-		size = decoder->message_sizes[type];
-		if (type == MESSAGE_LABEL && size <= left)
-			size += (get_u32(at + size - sizeof(u32)) + 3ULL) & ~3ULL;
+		size = message_size(decoder, at, left);
 		if (size > left)
 			break;
 		message.type = type;

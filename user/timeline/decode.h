@@ -12,9 +12,16 @@ struct metadata {
 	const char *process_name;
 };
 
+/* What a stream's message directory says of its messages. */
+struct dialect {
+	u8 thread_id_width;
+	bool legacy; /* before 20.08: links have no attribute, and event classes no name */
+};
+
 struct message {
 	u64 offset;
 	enum message_type type;
+	bool legacy; /* its attribute or class name is absent, and reads as 0 */
 	u64 guid;
 	union {
 		const char *label; /* as on the wire */
@@ -27,7 +34,7 @@ struct message {
 		} link;
 		struct {
 			u64 time_ns;
-			u32 tid;
+			u64 thread; /* a thread id, or before 20.08 a pthread handle */
 		} event;
 	};
 };
@@ -38,6 +45,8 @@ struct visitor {
 	int (*packet)(struct visitor *visitor, const struct packet *packet);
 	/* Optional: a stream begins, in which GUIDs start afresh. */
 	int (*metadata)(struct visitor *visitor, const struct metadata *metadata);
+	/* Optional: a message directory, which may be a repeat. */
+	int (*directory)(struct visitor *visitor, const struct dialect *dialect);
 	int (*message)(struct visitor *visitor, const struct message *message);
 };
 

@@ -17,6 +17,7 @@ static void unlink_entity(struct entity *entity)
 
 	if (!parent)
 		return;
+	parent->nr_children--;
 	*(entity->previous ? &entity->previous->next : &parent->first_child) = entity->next;
 	*(entity->next ? &entity->next->previous : &parent->last_child) = entity->previous;
 }
@@ -29,6 +30,7 @@ void entity_adopt(struct entity *parent, struct entity *child)
 	child->next = NULL;
 	*(parent->last_child ? &parent->last_child->next : &parent->first_child) = child;
 	parent->last_child = child;
+	parent->nr_children++;
 }
 
 int entity_declare(struct entity_table *table, u64 guid)
@@ -37,6 +39,8 @@ int entity_declare(struct entity_table *table, u64 guid)
 
 	if (hashmap_get(&table->by_guid, guid))
 		return 0;
+	if (table->by_guid.count >= ENTITY_LIMIT)
+		return fail_limit("live entities", ENTITY_LIMIT);
 	entity = calloc(1, sizeof(*entity));
 	if (!entity || hashmap_put(&table->by_guid, guid, entity)) {
 		free(entity);
@@ -72,6 +76,7 @@ void entity_release(struct entity_table *table, struct entity *entity)
 		}
 		unlink_entity(entity);
 		hashmap_remove(&table->by_guid, entity->guid);
+		table->nr_inferences -= entity->type == WORD_INFERENCE;
 		free_entity(entity);
 		entity = parent;
 	}
@@ -80,6 +85,7 @@ void entity_release(struct entity_table *table, struct entity *entity)
 void entity_table_clear(struct entity_table *table)
 {
 	hashmap_clear(&table->by_guid, free_entity);
+	table->nr_inferences = 0;
 	table->root = (struct entity){ 0 };
 }
 

@@ -17,6 +17,17 @@ enum {
 	STRAY_LINK = 1
 };
 
+/* Far above anything real: they only keep a damaged file from taking all memory. */
+enum {
+	LAYER_LIMIT = 1 << 18,	   /* in a network */
+	INPUT_LIMIT = 1 << 16,	   /* of a layer */
+	EXECUTION_LIMIT = 1 << 20, /* in an inference */
+	OPEN_INFERENCE_LIMIT = 1 << 16,
+	ENTITY_LIMIT = 1 << 20, /* alive at once */
+};
+
+#define fail_limit(what, limit) fail(E2BIG, what " are over the limit of %d", limit)
+
 struct entity {
 	u64 guid;
 	enum word type;
@@ -27,9 +38,12 @@ struct entity {
 	struct entity *previous;
 	struct entity *next;
 	u32 index; /* among its parent's layers or executions */
+	u32 nr_children;
+	u32 nr_compute_layers; /* of an announced network */
 	bool started;
-	bool announced; /* a network that the sink has been given */
-	char *text;	/* its name, backend or reason */
+	bool ended_early; /* an inference whose executions follow its end event */
+	bool announced;	  /* a network that the sink has been given */
+	char *text;	  /* its name, backend or reason */
 	union {
 		struct network *network;
 		struct {
@@ -47,6 +61,7 @@ struct entity {
 /* A zeroed struct is an empty table. */
 struct entity_table {
 	struct hashmap by_guid;
+	u32 nr_inferences;
 	struct entity root; /* the parent of whatever has no other */
 };
 
@@ -61,7 +76,12 @@ void entity_table_clear(struct entity_table *table);
 int entity_set_attribute(struct entity *entity, enum word attribute, const char *text);
 
 /* Follows a retention link. Returns 0, STRAY_LINK if it cannot join these two, or fails. */
-int entity_link(struct entity *head, struct entity *tail, enum word attribute);
+int entity_link(struct entity_table *table, struct entity *head, struct entity *tail,
+		enum word attribute);
+/* The attribute that a retention link from before 20.08 would have today. */
+enum word entity_implied_role(const struct entity *head, const struct entity *tail);
+/* Gives @execution to its network's only output without a workload. False if there is no such. */
+bool entity_link_exported_output(struct entity *execution);
 
 /* The record of a layer that has joined its network, or NULL for any other entity. */
 static inline struct layer *entity_layer(const struct entity *entity)

@@ -8,6 +8,7 @@
 
 enum {
 	GENERATION_BYTES = 4 << 20,
+	WORD_LIMIT = 4096,
 	BYTES_PER_ENTRY = 64, /* what malloc and the map add, roughly */
 };
 
@@ -27,6 +28,8 @@ int label_table_add(struct label_table *table, u64 guid, const char *text)
 
 	if (hashmap_get(&table->recent, guid) || hashmap_get(&table->words, guid))
 		return 0;
+	if (table->words.count > WORD_LIMIT)
+		return fail(E2BIG, "well-known labels are over the limit of %d", WORD_LIMIT);
 	if (table->recent_bytes > GENERATION_BYTES)
 		start_generation(table);
 	label = malloc(sizeof(*label) + size);
@@ -43,9 +46,28 @@ int label_table_add(struct label_table *table, u64 guid, const char *text)
 	return err;
 }
 
-int label_table_add_class(struct label_table *table, u64 guid, u64 name)
+int label_table_add_class(struct label_table *table, const struct message *message)
 {
-	return label_table_add(table, guid, word_text(label_table_word(table, name)));
+	enum word word = label_table_word(table, message->class_name);
+
+	/* Classes without names come as a pair, the start first. */
+	if (message->legacy)
+		word = table->nr_unnamed_classes++ % 2 ? WORD_END_OF_LIFE : WORD_START_OF_LIFE;
+	return label_table_add(table, message->guid, word_text(word));
+}
+
+int label_table_assume_words(struct label_table *table)
+{
+	int err = 0;
+
+	for (enum word word = WORD_NAME; word <= WORD_END_OF_LIFE && !err; word++) {
+		const char *text = word_text(word);
+
+		err = label_table_add(table, static_guid(text, strlen(text)), text);
+		if (!err && word_event_class(word))
+			err = label_table_add(table, word_event_class(word), text);
+	}
+	return err;
 }
 
 const struct label *label_table_get(const struct label_table *table, u64 guid)
@@ -64,6 +86,7 @@ enum word label_table_word(const struct label_table *table, u64 guid)
 
 void label_table_clear(struct label_table *table)
 {
+	table->nr_unnamed_classes = 0;
 	hashmap_clear(&table->words, free);
 	hashmap_clear(&table->recent, free);
 	hashmap_clear(&table->older, free);

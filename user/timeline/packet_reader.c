@@ -1,21 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "timeline/packet_reader.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
-#include <unistd.h>
-#include <zlib.h>
 
 #include "timeline/format.h"
+#include "timeline/input.h"
 #include "util/error.h"
 
-/* Arm NN's packets stop at 4096 bytes. */
 enum {
-	PACKET_SIZE_LIMIT = 128 * 1024
+	PACKET_SIZE_LIMIT = 128 * 1024, /* Arm NN's packets stop at 4096 bytes */
+	SNIFF_SIZE = 256,
 };
 
+#define RECORD_IT "run the program under 'nnsnoop record'"
+
 struct packet_reader {
-	gzFile input; /* zlib passes on unchanged what is not gzip */
+	struct input *input;
 	bool at_end;
 	bool cut;
 	u64 offset; /* of buffer[start] */
@@ -26,16 +26,11 @@ struct packet_reader {
 
 int packet_reader_new(int fd, struct packet_reader **result)
 {
-	int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
-	struct packet_reader *reader;
+	struct packet_reader *reader = calloc(1, sizeof(*reader));
 
-	if (copy < 0)
-		return fail(errno, "%s", strerror(errno));
-	reader = calloc(1, sizeof(*reader));
 	if (reader)
-		reader->input = gzdopen(copy, "rb");
+		reader->input = input_new(fd);
 	if (!reader || !reader->input) {
-		close(copy);
 		free(reader);
 		return fail_no_memory();
 	}
@@ -45,24 +40,14 @@ int packet_reader_new(int fd, struct packet_reader **result)
 
 static int read_more(struct packet_reader *reader)
 {
-	int got = gzread(reader->input, reader->buffer + reader->end,
-			 sizeof(reader->buffer) - reader->end);
-	int status, code = errno;
+	ssize_t got = input_read(reader->input, reader->buffer + reader->end,
+				 sizeof(reader->buffer) - reader->end);
 
-	if (got > 0) {
-		reader->end += got;
-		return 0;
-	}
-	gzerror(reader->input, &status);
-	if (status == Z_ERRNO)
-		return fail(code, "%s", strerror(code));
-	if (status == Z_MEM_ERROR)
-		return fail_no_memory();
-	if (status != Z_OK && status != Z_BUF_ERROR)
-		return fail(EBADMSG, "the gzip data is damaged after %llu uncompressed bytes",
-			    reader->offset + reader->end);
-	reader->at_end = true;
-	reader->cut = status == Z_BUF_ERROR;
+	if (got < 0)
+		return (int)got;
+	reader->end += got;
+	reader->at_end = !got;
+	reader->cut = !got && input_was_cut(reader->input);
 	return 0;
 }
 
@@ -85,11 +70,37 @@ static int fill(struct packet_reader *reader, size_t size)
 	return err;
 }
 
+static int refuse_other_file(const u8 *data, size_t size)
+{
+	static const struct {
+		size_t offset;
+		const char *magic;
+		const char *verdict;
+	} kinds[] = {
+		{ 0, "PERFILE2", "a perf.data file, not a timeline capture; use 'perf report'" },
+		{ 4, "TFL3", "a TensorFlow Lite model, not a timeline capture; " RECORD_IT },
+		{ 0, "\177ELF", "a program or library, not a timeline capture; " RECORD_IT },
+		{ 8, "EIT4", "a big-endian capture; only little-endian ones are supported" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
+		size_t length = strlen(kinds[i].magic);
+
+		if (size >= kinds[i].offset + length &&
+		    !memcmp(data + kinds[i].offset, kinds[i].magic, length))
+			return fail(EBADMSG, "it is %s", kinds[i].verdict);
+	}
+	if (memmem(data, min(size, SNIFF_SIZE), "\"ArmNN\"", strlen("\"ArmNN\"")))
+		return fail(EBADMSG,
+			    "it is Arm NN's JSON profile, not a timeline capture; " RECORD_IT);
+	return fail(EBADMSG, "it is not a timeline capture; make one with 'nnsnoop record'");
+}
+
 /* Every stream opens with a metadata header, whose size may be anything, and the magic. */
 static int check_start(struct packet_reader *reader)
 {
 	u8 expected[PACKET_HEADER_SIZE + sizeof(u32)] = { 0 };
-	int err = fill(reader, sizeof(expected));
+	int err = fill(reader, SNIFF_SIZE);
 
 	if (err)
 		return err;
@@ -98,8 +109,7 @@ static int check_start(struct packet_reader *reader)
 	memcpy(expected + sizeof(u32), reader->buffer + sizeof(u32), sizeof(u32));
 	put_u32(expected + PACKET_HEADER_SIZE, METADATA_MAGIC);
 	if (memcmp(reader->buffer, expected, min(available(reader), sizeof(expected))) != 0)
-		return fail(EBADMSG,
-			    "it is not a timeline capture; make one with 'nnsnoop record'");
+		return refuse_other_file(reader->buffer, available(reader));
 	return 0;
 }
 
@@ -140,6 +150,6 @@ bool packet_reader_was_cut(const struct packet_reader *reader)
 
 void packet_reader_free(struct packet_reader *reader)
 {
-	gzclose(reader->input);
+	input_free(reader->input);
 	free(reader);
 }

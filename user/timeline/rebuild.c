@@ -3,6 +3,7 @@
 #include "timeline/decode.h"
 #include "timeline/entity.h"
 #include "timeline/label_table.h"
+#include "timeline/legacy.h"
 #include "timeline/reader.h"
 #include "util/error.h"
 #include "util/text.h"
@@ -22,6 +23,9 @@ struct rebuilder {
 	struct read_summary *summary;
 	struct label_table labels;
 	struct entity_table entities;
+	struct legacy_links legacy;
+	struct hashmap thread_numbers;
+	bool native; /* Arm NN wrote the stream */
 	u32 stream_pid;
 	u64 nr_networks;
 	u64 latest_ns;
@@ -37,10 +41,17 @@ static int skip_link(struct rebuilder *rebuilder)
 
 static int announce_network(struct rebuilder *rebuilder, struct entity *entity)
 {
+	struct network *network = entity->network;
+
 	if (entity->announced)
 		return 0;
 	entity->announced = true;
-	return sink_call(rebuilder->sink, network, entity->network);
+	/* Arm NN names no operators, but a last layer whose workload came late is an output. */
+	if (rebuilder->native && network->nr_layers)
+		network->layers[network->nr_layers - 1].is_binding = true;
+	for (u32 i = 0; i < network->nr_layers; i++)
+		entity->nr_compute_layers += !network->layers[i].is_binding;
+	return sink_call(rebuilder->sink, network, network);
 }
 
 /* Drops the executions that belong to no layer, and gives up those that never ended. */
@@ -107,6 +118,8 @@ static int end_stream(struct rebuilder *rebuilder)
 			err = close_network(rebuilder, entity, "the capture ends first");
 	entity_table_clear(&rebuilder->entities);
 	label_table_clear(&rebuilder->labels);
+	hashmap_clear(&rebuilder->thread_numbers, NULL);
+	rebuilder->legacy.count = 0;
 	rebuilder->nr_events = 0;
 	rebuilder->latest_ns = 0;
 	return err;
@@ -138,6 +151,18 @@ static int check_end(const struct entity *entity, u64 start_ns, u64 end_ns)
 	return 0;
 }
 
+/* Arm NN's asynchronous path ends an inference before it runs the first workload. */
+static int end_or_await_executions(struct rebuilder *rebuilder, struct entity *entity, u64 end_ns)
+{
+	int err = announce_network(rebuilder, entity->parent);
+
+	entity->ended_early = rebuilder->native && !entity->inference.nr_executions &&
+			      entity->parent->nr_compute_layers;
+	if (err || entity->ended_early)
+		return err;
+	return end_inference(rebuilder, entity, end_ns, NULL);
+}
+
 static int inference_event(struct rebuilder *rebuilder, struct entity *entity, enum word class,
 			   const struct event *event)
 {
@@ -152,17 +177,21 @@ static int inference_event(struct rebuilder *rebuilder, struct entity *entity, e
 	if (class == WORD_UNFINISHED)
 		return end_inference(rebuilder, entity, event->time_ns, "no reason was recorded");
 	return check_end(entity, entity->inference.start_ns, event->time_ns) ?:
-		       end_inference(rebuilder, entity, event->time_ns, NULL);
+		       end_or_await_executions(rebuilder, entity, event->time_ns);
 }
 
 static int execution_event(struct rebuilder *rebuilder, struct entity *entity, enum word class,
 			   const struct event *event)
 {
 	struct execution *execution = entity_execution(entity);
+	struct entity *inference = entity->parent;
 	int err = 0;
 
-	if (!execution)
+	if (!execution) {
+		if (class != WORD_START_OF_LIFE)
+			entity_release(&rebuilder->entities, entity);
 		return skip_link(rebuilder);
+	}
 	if (class == WORD_START_OF_LIFE) {
 		entity->started = true;
 		execution->start_ns = event->time_ns;
@@ -174,7 +203,11 @@ static int execution_event(struct rebuilder *rebuilder, struct entity *entity, e
 	if (!execution->unfinished)
 		err = check_end(entity, execution->start_ns, execution->end_ns);
 	entity_release(&rebuilder->entities, entity);
-	return err;
+	if (err || !inference->ended_early ||
+	    inference->inference.nr_executions < inference->parent->nr_compute_layers)
+		return err;
+	return check_end(inference, inference->inference.start_ns, event->time_ns) ?:
+		       end_inference(rebuilder, inference, event->time_ns, NULL);
 }
 
 static int loss_event(struct rebuilder *rebuilder, struct entity *entity, enum word class,
@@ -231,6 +264,8 @@ static int set_type(struct rebuilder *rebuilder, struct entity *entity, enum wor
 {
 	if (entity->type)
 		return 0;
+	if (type == WORD_INFERENCE && ++rebuilder->entities.nr_inferences > OPEN_INFERENCE_LIMIT)
+		return fail_limit("open inferences", OPEN_INFERENCE_LIMIT);
 	if (type == WORD_NETWORK) {
 		entity->network = network_new(++rebuilder->nr_networks);
 		if (!entity->network)
@@ -261,12 +296,20 @@ static int link_label(struct rebuilder *rebuilder, struct entity *entity, u64 gu
 	return err;
 }
 
-static int link_entities(struct rebuilder *rebuilder, struct entity *head, u64 guid,
-			 enum word attribute)
+static int link_entities(struct rebuilder *rebuilder, struct entity *head,
+			 const struct message *message, enum word attribute)
 {
-	struct entity *tail = hashmap_get(&rebuilder->entities.by_guid, guid);
-	int err = tail ? entity_link(head, tail, attribute) : STRAY_LINK;
+	struct entity *tail = hashmap_get(&rebuilder->entities.by_guid, message->link.tail);
+	int err = STRAY_LINK;
 
+	if (head && tail) {
+		err = entity_link(&rebuilder->entities, head, tail,
+				  message->legacy ? entity_implied_role(head, tail) : attribute);
+	} else if (tail && rebuilder->native && entity_execution(tail)) {
+		/* Arm NN never declares the workload of an exported output. */
+		rebuilder->summary->unplaced += !entity_link_exported_output(tail);
+		return 0;
+	}
 	return err == STRAY_LINK ? skip_link(rebuilder) : err;
 }
 
@@ -275,11 +318,11 @@ static int follow_link(struct rebuilder *rebuilder, const struct message *messag
 	struct entity *head = hashmap_get(&rebuilder->entities.by_guid, message->link.head);
 	enum word attribute = label_table_word(&rebuilder->labels, message->link.attribute);
 
-	if (!head)
+	if (!head && message->link.type != LINK_RETENTION)
 		return skip_link(rebuilder);
 	switch (message->link.type) {
 	case LINK_RETENTION:
-		return link_entities(rebuilder, head, message->link.tail, attribute);
+		return link_entities(rebuilder, head, message, attribute);
 	case LINK_EXECUTION:
 		return link_event(rebuilder, head, message->link.tail, attribute);
 	case LINK_LABEL:
@@ -291,10 +334,25 @@ static int follow_link(struct rebuilder *rebuilder, const struct message *messag
 	}
 }
 
-static int visit_message(struct visitor *visitor, const struct message *message)
+/* A pthread handle does not fit the model's thread id: such threads are numbered from 1. */
+static int thread_id(struct rebuilder *rebuilder, u64 thread, u32 *tid)
 {
-	struct rebuilder *rebuilder = container_of(visitor, struct rebuilder, visitor);
-	int err;
+	struct hashmap *numbers = &rebuilder->thread_numbers;
+
+	*tid = thread <= UINT32_MAX ? thread : (uintptr_t)hashmap_get(numbers, thread);
+	if (*tid || !thread)
+		return 0;
+	if (numbers->count >= ENTITY_LIMIT)
+		return fail_limit("threads", ENTITY_LIMIT);
+	*tid = numbers->count + 1;
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+	return hashmap_put(numbers, thread, (void *)(uintptr_t)*tid);
+}
+
+static int take_message(struct rebuilder *rebuilder, const struct message *message)
+{
+	struct message upgraded;
+	struct event *event;
 
 	switch (message->type) {
 	case MESSAGE_LABEL:
@@ -302,17 +360,31 @@ static int visit_message(struct visitor *visitor, const struct message *message)
 	case MESSAGE_ENTITY:
 		return entity_declare(&rebuilder->entities, message->guid);
 	case MESSAGE_EVENT_CLASS:
-		return label_table_add_class(&rebuilder->labels, message->guid,
-					     message->class_name);
+		return label_table_add_class(&rebuilder->labels, message);
 	case MESSAGE_EVENT:
-		rebuilder->events[rebuilder->nr_events++ % RECENT_EVENTS] =
-			(struct event){ message->guid, message->event.time_ns, message->event.tid };
-		rebuilder->latest_ns = max(rebuilder->latest_ns, message->event.time_ns);
-		return 0;
+		event = &rebuilder->events[rebuilder->nr_events++ % RECENT_EVENTS];
+		event->guid = message->guid;
+		event->time_ns = message->event.time_ns;
+		rebuilder->latest_ns = max(rebuilder->latest_ns, event->time_ns);
+		return thread_id(rebuilder, message->event.thread, &event->tid);
 	default:
-		err = follow_link(rebuilder, message);
-		return err ? fail(-err, "at offset %llu: %s", message->offset, error_text()) : 0;
+		message = upgrade_link(&rebuilder->legacy, message, &upgraded);
+		return message ? follow_link(rebuilder, message) : 0;
 	}
+}
+
+static int visit_message(struct visitor *visitor, const struct message *message)
+{
+	int err = take_message(container_of(visitor, struct rebuilder, visitor), message);
+
+	return err ? fail(-err, "at offset %llu: %s", message->offset, error_text()) : 0;
+}
+
+static int visit_directory(struct visitor *visitor, const struct dialect *dialect)
+{
+	struct rebuilder *rebuilder = container_of(visitor, struct rebuilder, visitor);
+
+	return dialect->legacy ? label_table_assume_words(&rebuilder->labels) : 0;
 }
 
 static int visit_metadata(struct visitor *visitor, const struct metadata *metadata)
@@ -321,14 +393,17 @@ static int visit_metadata(struct visitor *visitor, const struct metadata *metada
 	int err = end_stream(rebuilder);
 
 	rebuilder->stream_pid = metadata->pid;
-	rebuilder->labels.escaped = starts_with(metadata->software, SOFTWARE_NAME);
+	rebuilder->native = !starts_with(metadata->software, SOFTWARE_NAME);
+	rebuilder->labels.escaped = !rebuilder->native;
 	return err;
 }
 
 int timeline_read_fd(int fd, struct sink *sink, struct read_summary *summary)
 {
 	struct rebuilder rebuilder = {
-		.visitor = { .metadata = visit_metadata, .message = visit_message },
+		.visitor = { .metadata = visit_metadata,
+			     .directory = visit_directory,
+			     .message = visit_message },
 		.sink = sink,
 		.summary = summary,
 	};
@@ -338,5 +413,6 @@ int timeline_read_fd(int fd, struct sink *sink, struct read_summary *summary)
 	err = timeline_decode(fd, &rebuilder.visitor, &summary->cut) ?: end_stream(&rebuilder);
 	entity_table_clear(&rebuilder.entities);
 	label_table_clear(&rebuilder.labels);
+	hashmap_clear(&rebuilder.thread_numbers, NULL);
 	return err;
 }
