@@ -8,6 +8,9 @@
 static const struct command *const commands[] = {
 	&record_command,
 	&report_command,
+	&diff_command,
+	&export_command,
+	&dump_command,
 };
 
 static void print_usage(FILE *out)
