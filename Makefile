@@ -62,3 +62,5 @@ clean:
 
 -include $(OBJECTS:.o=.d)
 -include tests/tests.mk
+-include tests/consumers.mk
+-include tests/bench/bench.mk
