@@ -51,10 +51,12 @@ static int read_each(char *const *paths, int nr_paths, const struct selection *s
 
 	filter_init(&filter, selection, sink);
 	for (int i = 0; i < max(nr_paths, 1) && !err; i++) {
-		err = timeline_read(nr_paths ? paths[i] : DEFAULT_CAPTURE, &filter.sink);
-		filter_end_source(&filter);
+		const char *path = nr_paths ? paths[i] : DEFAULT_CAPTURE;
+
+		err = timeline_read(path, &filter.sink);
 		if (!err && stats)
-			err = stats_end_source(stats);
+			err = stats_end_source(stats, path, filter.origin_ns);
+		filter_end_source(&filter);
 	}
 	if (!err && filter.nr_rejected && !filter.nr_passed)
 		notice("--pid, --from, --to or --skip left out every inference (%llu)",

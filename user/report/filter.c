@@ -21,17 +21,20 @@ static bool selects_pid(const struct selection *selection, u32 pid)
 	return !selection->nr_pids;
 }
 
+/* The origin never moves, or the window would. */
 static void note_time(struct filter *filter, u64 time_ns)
 {
-	filter->origin_ns = min(filter->origin_ns, time_ns);
+	if (filter->origin_ns == NO_ORIGIN)
+		filter->origin_ns = time_ns;
 }
 
 static bool touches_window(const struct filter *filter, u64 start_ns, u64 end_ns)
 {
 	const struct selection *selection = filter->selection;
 
-	return end_ns - filter->origin_ns >= selection->from_ns &&
-	       (!selection->to_ns || start_ns - filter->origin_ns < selection->to_ns);
+	return end_ns - min(end_ns, filter->origin_ns) >= selection->from_ns &&
+	       (!selection->to_ns ||
+		start_ns - min(start_ns, filter->origin_ns) < selection->to_ns);
 }
 
 static int start_skipping(struct filter *filter, const struct network *network)

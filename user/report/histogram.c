@@ -8,18 +8,26 @@
 
 #define COUNT_BITS 16
 
-static u32 bucket_of(u64 value)
+u32 histogram_bucket(u64 value)
 {
 	u32 shift = 63 - HISTOGRAM_PAGE_BITS - __builtin_clzll(value | HISTOGRAM_PAGE);
 
 	return shift * HISTOGRAM_PAGE + (u32)(value >> shift);
 }
 
+static u32 width_bits(u32 bucket)
+{
+	return max(bucket / HISTOGRAM_PAGE, 1) - 1;
+}
+
+u64 histogram_floor(u32 bucket)
+{
+	return (u64)(bucket - width_bits(bucket) * HISTOGRAM_PAGE) << width_bits(bucket);
+}
+
 u64 histogram_value(u32 bucket)
 {
-	u32 shift = max(bucket / HISTOGRAM_PAGE, 1) - 1;
-
-	return ((u64)(bucket - shift * HISTOGRAM_PAGE) << shift) + (1ULL << shift) / 2;
+	return histogram_floor(bucket) + (1ULL << width_bits(bucket)) / 2;
 }
 
 static u64 page_bit(u32 bucket)
@@ -74,7 +82,7 @@ static inline int add_to_bucket(struct histogram *histogram, u32 bucket, u64 cou
 
 int histogram_add(struct histogram *histogram, u64 value)
 {
-	return add_to_bucket(histogram, bucket_of(value), 1);
+	return add_to_bucket(histogram, histogram_bucket(value), 1);
 }
 
 u64 histogram_count(const struct histogram *histogram, u32 bucket)

@@ -26,6 +26,9 @@ void histogram_clear(struct histogram *histogram);
 /* The first bucket from @bucket on that holds anything, or HISTOGRAM_BUCKETS. */
 u32 histogram_next(const struct histogram *histogram, u32 bucket);
 u64 histogram_count(const struct histogram *histogram, u32 bucket);
+u32 histogram_bucket(u64 value);
+/* The least value in a bucket. */
+u64 histogram_floor(u32 bucket);
 /* The middle of a bucket, which is within 1/128 of every value in it. */
 u64 histogram_value(u32 bucket);
 

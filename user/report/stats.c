@@ -202,13 +202,17 @@ static void forget_source(struct stats *stats)
 	hashmap_clear(&stats->thread_names, free);
 }
 
-int stats_end_source(struct stats *stats)
+int stats_end_source(struct stats *stats, const char *name, u64 origin_ns)
 {
-	struct network_stats *entry;
 	int err = 0;
 
-	hashmap_for_each(&stats->networks, entry)
-		err = err ?: settle_names(stats, entry);
+	for (struct network_stats *entry = stats->first; entry && !err; entry = entry->next) {
+		if (entry->source)
+			continue;
+		entry->source = name;
+		entry->origin_ns = origin_ns;
+		err = entry->ended ? 0 : settle_names(stats, entry);
+	}
 	forget_source(stats);
 	return err;
 }

@@ -38,6 +38,8 @@ struct network_stats {
 	u64 first_start_ns; /* of the timed inferences */
 	u64 last_end_ns;
 	bool ended;
+	const char *source; /* this and its origin are set by stats_end_source() */
+	u64 origin_ns;
 	struct hashmap threads; /* struct thread_stats, by tid */
 	struct slowest slowest;
 	struct tally unfinished;
@@ -59,8 +61,8 @@ struct stats {
 
 void stats_init(struct stats *stats);
 void stats_clear(struct stats *stats);
-/* Call between sources, whose pids and tids have nothing to do with each other. */
-int stats_end_source(struct stats *stats);
+/* Call after each source: the next has pids and a clock of its own. @name must last. */
+int stats_end_source(struct stats *stats, const char *name, u64 origin_ns);
 
 /* These are NULL if unknown. */
 const char *stats_process_name(const struct stats *stats, const struct network_stats *network);
@@ -69,5 +71,11 @@ const char *stats_thread_name(const struct stats *stats, const struct network_st
 
 /* Inferences a second, from the start of the first to the end of the last. */
 double stats_rate(const struct network_stats *network);
+
+/* A time as --from and --to count it. */
+static inline u64 stats_offset(const struct network_stats *network, u64 time_ns)
+{
+	return time_ns - min(time_ns, network->origin_ns);
+}
 
 #endif

@@ -1,193 +1,141 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include "report/text_report.h"
-
 #include <stdlib.h>
-#include <string.h>
 
+#include "report/latency.h"
+#include "report/report.h"
+#include "report/table.h"
 #include "util/error.h"
-#include "util/text.h"
-#include "util/units.h"
 
-struct row {
-	const struct layer *layer;
-	const struct timing *timing;
-};
-
-struct table {
-	struct row *rows;
-	size_t nr_rows;
-	int operator_width;
-	int backend_width;
-};
-
-static const char *plural(u64 count)
+static void print_reasons(const struct terminal *terminal, const struct tally *tally)
 {
-	return count == 1 ? "" : "s";
+	for (u32 i = 0; i < tally->nr_reasons; i++)
+		terminal_line(terminal, 4, "%llu: %s", tally->reasons[i].count,
+			      tally->reasons[i].reason);
 }
 
-/* Prints text from a capture, however long, and returns the number of characters printed. */
-static int print_visible(FILE *out, const char *text)
+static int print_heading(const struct terminal *terminal, const struct stats *stats,
+			 const struct network_stats *entry, bool name_source)
 {
-	int printed = 0;
+	const struct network *network = entry->network;
+	const char *process = stats_process_name(stats, entry);
+	char *text = NULL;
+	size_t size;
+	FILE *line = open_memstream(&text, &size);
 
-	while (*text) {
-		char character[5] = { 0 }, visible[32];
-		u32 code;
-		size_t length = utf8_decode(text, &code) ?: 1;
-
-		memcpy(character, text, length);
-		fputs(text_visible(visible, sizeof(visible), character), out);
-		printed += strcmp(visible, character) != 0 ? (int)strlen(visible) : 1;
-		text += length;
-	}
-	return printed;
-}
-
-static void print_cell(FILE *out, const char *text, int width)
-{
-	int printed = print_visible(out, text ?: "-");
-
-	fprintf(out, "%*s  ", max(width - printed, 0), "");
-}
-
-static int widen(int width, const char *text)
-{
-	const size_t widest = 32;
-
-	return text ? max(width, (int)min(strlen(text), widest)) : width;
-}
-
-static int by_total_time(const void *first, const void *second)
-{
-	const struct row *a = first, *b = second;
-
-	if (a->timing->total_ns != b->timing->total_ns)
-		return a->timing->total_ns < b->timing->total_ns ? 1 : -1;
-	return (a->layer > b->layer) - (a->layer < b->layer);
-}
-
-static void fill_table(struct table *table, const struct network_stats *entry)
-{
-	table->operator_width = widen(0, "OPERATOR");
-	table->backend_width = widen(0, "BACKEND");
-	for (u32 i = 0; i < entry->network->nr_layers; i++) {
-		const struct layer *layer = &entry->network->layers[i];
-
-		if (!entry->layers[i].count)
-			continue;
-		table->rows[table->nr_rows++] = (struct row){ layer, &entry->layers[i] };
-		table->operator_width = widen(table->operator_width, layer->op);
-		table->backend_width = widen(table->backend_width, layer->backend);
-	}
-	qsort(table->rows, table->nr_rows, sizeof(*table->rows), by_total_time);
-}
-
-/* The name comes last, so that no length of it disturbs the columns. */
-static void print_row(FILE *out, const struct table *table, const struct row *row, u64 whole_ns)
-{
-	char total[UNIT_TEXT_SIZE], mean[UNIT_TEXT_SIZE];
-	double total_ns = (double)row->timing->total_ns;
-
-	fprintf(out, "  %5.1f%%  %8s  %8s  %8llu  ",
-		whole_ns ? 100 * total_ns / (double)whole_ns : 0, format_duration(total, total_ns),
-		format_duration(mean, timing_mean(row->timing)), row->timing->count);
-	print_cell(out, row->layer->op, table->operator_width);
-	print_cell(out, row->layer->backend, table->backend_width);
-	print_visible(out, row->layer->name ?: "-");
-	fputc('\n', out);
-}
-
-static int print_layers(FILE *out, const struct network_stats *entry)
-{
-	struct table table = { .rows = calloc(entry->network->nr_layers + 1UL,
-					      sizeof(struct row)) };
-
-	if (!table.rows)
+	if (!line)
 		return fail_no_memory();
-	fill_table(&table, entry);
-	if (table.nr_rows)
-		fprintf(out, "\n  %6s  %8s  %8s  %8s  %-*s  %-*s  LAYER\n", "SHARE", "TOTAL",
-			"MEAN", "COUNT", table.operator_width, "OPERATOR", table.backend_width,
-			"BACKEND");
-	for (size_t i = 0; i < table.nr_rows; i++)
-		print_row(out, &table, &table.rows[i], entry->latency.total_ns);
-	free(table.rows);
+	fprintf(line, "Network %llu: pid %u", network->id, network->pid);
+	if (process)
+		fprintf(line, " (%s)", process);
+	if (network->runtime)
+		fprintf(line, ", %s", network->runtime);
+	if (network->nr_layers)
+		fprintf(line, ", %u layer%s", network->nr_layers, plural(network->nr_layers));
+	if (network->loaded_earlier)
+		fputs(", loaded before the capture", line);
+	if (name_source && entry->source)
+		fprintf(line, ", in %s", entry->source);
+	if (fclose(line) || !text) {
+		free(text);
+		return fail_no_memory();
+	}
+	terminal_style(terminal, STYLE_BOLD);
+	terminal_line(terminal, 0, "%s", text);
+	terminal_style(terminal, STYLE_PLAIN);
+	free(text);
 	return 0;
 }
 
-static void print_between(FILE *out, const char *before, const char *text, const char *after)
+static void print_gaps(const struct terminal *terminal, const struct network_stats *entry)
 {
-	if (!text)
+	if (!entry->network->missing && !entry->unfinished.total)
 		return;
-	fputs(before, out);
-	print_visible(out, text);
-	fputs(after, out);
-}
-
-static void print_reasons(FILE *out, const struct tally *tally)
-{
-	for (u32 i = 0; i < tally->nr_reasons; i++) {
-		fprintf(out, "    %llu", tally->reasons[i].count);
-		print_between(out, ": ", tally->reasons[i].reason, "\n");
-	}
-}
-
-static void print_latency(FILE *out, const struct timing *latency)
-{
-	char least[UNIT_TEXT_SIZE], mean[UNIT_TEXT_SIZE], most[UNIT_TEXT_SIZE];
-
-	fprintf(out, "  %llu inference%s", latency->count, plural(latency->count));
-	if (latency->count)
-		fprintf(out, ", latency min %s, mean %s, max %s",
-			format_duration(least, (double)latency->min_ns),
-			format_duration(mean, timing_mean(latency)),
-			format_duration(most, (double)latency->max_ns));
-	fputc('\n', out);
-}
-
-static int print_network(FILE *out, const struct stats *stats, const struct network_stats *entry)
-{
-	const struct network *network = entry->network;
-
-	fprintf(out, "Network %llu: pid %u", network->id, network->pid);
-	print_between(out, " (", stats_process_name(stats, entry), ")");
-	print_between(out, ", ", network->runtime, "");
-	if (network->nr_layers)
-		fprintf(out, ", %u layer%s", network->nr_layers, plural(network->nr_layers));
-	fputs(network->loaded_earlier ? ", loaded before the capture\n" : "\n", out);
-	print_between(out, "  Missing: ", network->missing, "\n");
-	print_latency(out, &entry->latency);
+	terminal_style(terminal, STYLE_YELLOW);
+	if (entry->network->missing)
+		terminal_line(terminal, 2, "Missing: %s", entry->network->missing);
 	if (entry->unfinished.total)
-		fprintf(out, "  %llu unfinished, left out of these figures:\n",
-			entry->unfinished.total);
-	print_reasons(out, &entry->unfinished);
-	return print_layers(out, entry);
+		terminal_line(terminal, 2, "%llu unfinished, left out of these figures:",
+			      entry->unfinished.total);
+	print_reasons(terminal, &entry->unfinished);
+	terminal_style(terminal, STYLE_PLAIN);
 }
 
-static void print_losses(FILE *out, const struct stats *stats)
+static void print_inferences(const struct terminal *terminal, const struct network_stats *entry)
 {
-	fprintf(out, "Lost while recording: %llu record%s and %llu inference%s, in %llu gap%s:\n",
-		stats->lost_records, plural(stats->lost_records), stats->lost_inferences,
-		plural(stats->lost_inferences), stats->losses.total, plural(stats->losses.total));
-	print_reasons(out, &stats->losses);
+	u64 count = entry->latency.count;
+	double rate = stats_rate(entry);
+
+	if (count < 2)
+		terminal_line(terminal, 2, "%llu inference%s", count, plural(count));
+	else if (rate >= 100)
+		terminal_line(terminal, 2, "%llu inferences, %.0f/s", count, rate);
+	else
+		terminal_line(terminal, 2, "%llu inferences, %.3g/s", count, rate);
+	if (count)
+		print_latency(terminal, &entry->latency);
+	print_gaps(terminal, entry);
+	print_histogram(terminal, &entry->latency);
+}
+
+static int print_groups(const struct terminal *terminal, const struct stats *stats,
+			const struct network_stats *entry, const struct report_options *options)
+{
+	struct groups groups;
+	int err = groups_build(&groups, stats, entry, options->by);
+	double rest = 0;
+	size_t shown;
+
+	if (err)
+		return err;
+	shown = rows_shown(&groups, options);
+	if (shown) {
+		fputc('\n', terminal->out);
+		print_table(terminal, entry, &groups, shown);
+	}
+	for (size_t i = shown; i < groups.count; i++)
+		rest += group_share(&groups.rows[i], entry);
+	if (shown < groups.count)
+		terminal_line(terminal, 2, "%.1f%% in %zu more %s%s", 100 * rest,
+			      groups.count - shown, group_by_name(options->by),
+			      plural(groups.count - shown));
+	groups_clear(&groups);
+	return 0;
+}
+
+static void print_losses(const struct terminal *terminal, const struct stats *stats)
+{
+	terminal_style(terminal, STYLE_YELLOW);
+	terminal_line(terminal, 0,
+		      "Lost while recording: %llu record%s and %llu inference%s, in %llu gap%s:",
+		      stats->lost_records, plural(stats->lost_records), stats->lost_inferences,
+		      plural(stats->lost_inferences), stats->losses.total,
+		      plural(stats->losses.total));
+	print_reasons(terminal, &stats->losses);
+	terminal_style(terminal, STYLE_PLAIN);
 	if (stats->lost_records)
-		fputs("  A larger 'nnsnoop record --buffer SIZE' loses fewer records.\n", out);
+		terminal_line(terminal, 2,
+			      "A larger 'nnsnoop record --buffer SIZE' loses fewer records.");
 }
 
-int print_text_report(FILE *out, const struct stats *stats)
+int print_text_report(const struct terminal *terminal, const struct stats *stats,
+		      const struct report_options *options)
 {
-	int err = 0;
-
 	if (!stats->first)
-		fputs("The capture holds no networks.\n", out);
-	for (const struct network_stats *entry = stats->first; entry && !err; entry = entry->next) {
-		err = print_network(out, stats, entry);
+		terminal_line(terminal, 0, "No networks to report.");
+	for (const struct network_stats *entry = stats->first; entry; entry = entry->next) {
+		int err = print_heading(terminal, stats, entry, options->name_sources);
+
+		if (err)
+			return err;
+		print_inferences(terminal, entry);
+		err = print_groups(terminal, stats, entry, options);
+		if (err)
+			return err;
+		print_slowest(terminal, entry);
 		if (entry->next || stats->losses.total)
-			fputc('\n', out);
+			fputc('\n', terminal->out);
 	}
 	if (stats->losses.total)
-		print_losses(out, stats);
-	if (!err && (fflush(out) || ferror(out)))
-		return fail(errno, "cannot write the report: %s", strerror(errno));
-	return err;
+		print_losses(terminal, stats);
+	return finish_output(terminal->out, "the report");
 }
