@@ -15,6 +15,7 @@
 #include <sys/sendfile.h>
 #include <unistd.h>
 
+#undef fail /* cmocka has one too */
 #include "runtime/plan.h"
 #include "util/error.h"
 
