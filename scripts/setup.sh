@@ -5,8 +5,9 @@ set -eu
 
 build="make gcc libc6-dev clang bpftool libbpf-dev libelf-dev zlib1g-dev libcapstone-dev"
 demo="g++ libarmnn-dev libarmnn-cpuref-backend22 libarmnntfliteparser-dev"
-check="libcmocka-dev python3 python3-numpy python3-pyarmnn"
+check="graphviz libcmocka-dev python3 python3-numpy python3-pyarmnn"
 lint="libcmocka-dev clang-format clang-tidy shellcheck flake8 mypy"
+command -v npm >/dev/null || check="$check nodejs npm"
 
 case "${1:-all}" in
 build) wanted="$build" ;;

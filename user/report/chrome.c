@@ -1,0 +1,163 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * Slices are pairs of begin and end events. A layer often ends in the nanosecond in which the
+ * next begins; given a start and a duration, viewers add the two in floating point, find that the
+ * layers overlap, and drop one.
+ */
+#include "report/chrome.h"
+
+#include <string.h>
+
+#include "report/json.h"
+#include "util/error.h"
+
+#define DOCUMENT_START "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n"
+
+struct slice {
+	const char *name;
+	const char *category;
+	u32 pid;
+	u32 tid;
+};
+
+static struct chrome_trace *trace_of(struct sink *sink)
+{
+	return container_of(sink, struct chrome_trace, sink);
+}
+
+/* Leaves the event's object open. */
+static void start_event(struct chrome_trace *trace, char phase, const struct slice *slice, u64 ns)
+{
+	fputs(trace->nr_events++ ? ",\n{\"name\":" : DOCUMENT_START "{\"name\":", trace->out);
+	json_string(trace->out, slice->name);
+	fprintf(trace->out,
+		",\"cat\":\"%s\",\"ph\":\"%c\",\"pid\":%u,\"tid\":%u,\"ts\":%llu.%03llu",
+		slice->category, phase, slice->pid, slice->tid, ns / NSEC_PER_USEC,
+		ns % NSEC_PER_USEC);
+}
+
+static void end_slice(struct chrome_trace *trace, const struct slice *slice, u64 ns)
+{
+	start_event(trace, 'E', slice, ns);
+	fputc('}', trace->out);
+}
+
+static void put_argument(FILE *out, const char *key, const char *value)
+{
+	if (!value)
+		return;
+	fprintf(out, ",\"%s\":", key);
+	json_string(out, value);
+}
+
+static void end_arguments(FILE *out, bool unfinished)
+{
+	fputs(unfinished ? ",\"unfinished\":true}}" : "}}", out);
+}
+
+static void put_execution(struct chrome_trace *trace, const struct network *network,
+			  const struct execution *execution)
+{
+	const struct layer *layer = &network->layers[execution->layer];
+	const struct slice slice = { layer->name ?: "<Unnamed>", "layer", network->pid,
+				     execution->tid };
+
+	start_event(trace, 'B', &slice, execution->start_ns);
+	fprintf(trace->out, ",\"args\":{\"index\":%u", execution->layer);
+	put_argument(trace->out, "operator", layer->op);
+	put_argument(trace->out, "backend", layer->backend);
+	put_argument(trace->out, "inputs", layer->inputs);
+	put_argument(trace->out, "outputs", layer->outputs);
+	end_arguments(trace->out, execution->unfinished);
+	end_slice(trace, &slice, max(execution->start_ns, execution->end_ns));
+}
+
+static int put_inference(struct sink *sink, const struct inference *inference)
+{
+	struct chrome_trace *trace = trace_of(sink);
+	const struct network *network = inference->network;
+	size_t number = (uintptr_t)hashmap_get(&trace->numbers, network->id);
+	char name[64];
+	const struct slice slice = { name, "inference", network->pid, inference->tid };
+
+	snprintf(name, sizeof(name), "inference (network %zu)", number);
+	start_event(trace, 'B', &slice, inference->start_ns);
+	fprintf(trace->out, ",\"args\":{\"network\":%zu", number);
+	put_argument(trace->out, "missing", network->missing);
+	put_argument(trace->out, "reason", inference->unfinished);
+	end_arguments(trace->out, inference->unfinished);
+	for (u32 i = 0; i < inference->nr_executions; i++)
+		put_execution(trace, network, &inference->executions[i]);
+	end_slice(trace, &slice, max(inference->start_ns, inference->end_ns));
+	if (ferror(trace->out))
+		return fail(EIO, "cannot write the trace: %s", strerror(errno));
+	return 0;
+}
+
+static void put_name(struct chrome_trace *trace, const char *kind, const struct task *task)
+{
+	start_event(trace, 'M', &(struct slice){ kind, "__metadata", task->pid, task->tid }, 0);
+	fputs(",\"args\":{\"name\":", trace->out);
+	json_string(trace->out, task->name);
+	end_arguments(trace->out, false);
+}
+
+static int put_task(struct sink *sink, const struct task *task)
+{
+	if (!task->name)
+		return 0;
+	if (task->tid == task->pid)
+		put_name(trace_of(sink), "process_name", task);
+	put_name(trace_of(sink), "thread_name", task);
+	return 0;
+}
+
+/* A loss belongs to no thread, so it is a mark across all of them. */
+static int put_loss(struct sink *sink, const struct loss *loss)
+{
+	struct chrome_trace *trace = trace_of(sink);
+
+	start_event(trace, 'i', &(struct slice){ "data lost", "loss" }, loss->start_ns);
+	fprintf(trace->out,
+		",\"s\":\"g\",\"args\":{\"duration_ns\":%llu,\"records\":%llu,\"inferences\":%llu",
+		max(loss->end_ns, loss->start_ns) - loss->start_ns, loss->records,
+		loss->inferences);
+	put_argument(trace->out, "reason", loss->reason);
+	end_arguments(trace->out, false);
+	return 0;
+}
+
+static int number_network(struct sink *sink, struct network *network)
+{
+	struct chrome_trace *trace = trace_of(sink);
+
+	return hashmap_put(&trace->numbers, network->id, (void *)(uintptr_t)++trace->nr_networks);
+}
+
+static int forget_network(struct sink *sink, struct network *network, u64 time_ns, u32 tid)
+{
+	hashmap_remove(&trace_of(sink)->numbers, network->id);
+	return 0;
+}
+
+void chrome_trace_init(struct chrome_trace *trace, FILE *out)
+{
+	*trace = (struct chrome_trace){
+		.sink.network = number_network,
+		.sink.network_end = forget_network,
+		.sink.inference = put_inference,
+		.sink.task = put_task,
+		.sink.loss = put_loss,
+		.out = out,
+	};
+}
+
+void chrome_trace_finish(struct chrome_trace *trace)
+{
+	fputs(trace->nr_events ? "\n]}\n" : DOCUMENT_START "]}\n", trace->out);
+}
+
+void chrome_trace_clear(struct chrome_trace *trace)
+{
+	hashmap_clear(&trace->numbers, NULL);
+}
