@@ -25,7 +25,7 @@ static Blueprint parse_model(const char *path)
 int main(int argc, char **argv)
 {
 	try {
-		auto runtime = armnn::IRuntime::Create({});
+		auto runtime = armnn::IRuntime::Create(runtime_options());
 		Network network(*runtime,
 				argc > 1 ? parse_model(argv[1]) : make_graph("classifier"));
 

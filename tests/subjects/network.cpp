@@ -5,6 +5,15 @@
 #include <sstream>
 #include <stdexcept>
 
+armnn::IRuntime::CreationOptions runtime_options()
+{
+	armnn::IRuntime::CreationOptions options;
+
+	if (const char *path = getenv("NNSNOOP_BACKEND_PATH"))
+		options.m_DynamicBackendsPath = path;
+	return options;
+}
+
 static std::vector<armnn::BackendId> backends()
 {
 	const char *names = getenv("NNSNOOP_BACKENDS");

@@ -5,6 +5,9 @@
 
 #include "graphs.h"
 
+/* Has Arm NN look for backends in NNSNOOP_BACKEND_PATH, if that is set. */
+armnn::IRuntime::CreationOptions runtime_options();
+
 struct Network {
 	/* Uses the backends in NNSNOOP_BACKENDS (comma-separated), or else CpuRef. */
 	Network(armnn::IRuntime &runtime, const Blueprint &graph);

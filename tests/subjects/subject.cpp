@@ -23,7 +23,7 @@
 using Words = std::istringstream;
 
 struct Subject {
-	armnn::IRuntime::CreationOptions options;
+	armnn::IRuntime::CreationOptions options = runtime_options();
 	armnn::IRuntimePtr runtime{ nullptr, armnn::IRuntime::Destroy };
 	std::map<std::string, Network> networks;
 	cpu_set_t allowed_cpus{};
