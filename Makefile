@@ -62,5 +62,7 @@ clean:
 
 -include $(OBJECTS:.o=.d)
 -include tests/tests.mk
+-include tests/roots.mk
 -include tests/consumers.mk
+-include tests/standin/standin.mk
 -include tests/bench/bench.mk
