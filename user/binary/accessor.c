@@ -7,6 +7,8 @@
 #define MAX_READS	 64
 #define MAX_ELEMENT_SIZE 1024
 
+#define CONST_STRING_METHOD "_ZNKSt7__cxx1112basic_string"
+
 struct query {
 	struct explorer explorer;
 	struct mock_object object;
@@ -24,6 +26,12 @@ static u32 object_term(const struct query *query)
 	return TERM_ARGUMENT0 + query->object.argument;
 }
 
+static void note_read(struct query *query, u64 offset, u8 size)
+{
+	if (query->nr_reads < MAX_READS && offset < MAX_MEMBER_OFFSET)
+		query->reads[query->nr_reads++] = (struct field){ offset, size };
+}
+
 static bool load_member(struct machine *machine, struct value address, u8 size,
 			struct value *result)
 {
@@ -31,8 +39,7 @@ static bool load_member(struct machine *machine, struct value address, u8 size,
 
 	if (address.term != object_term(query) || address.offset >= MAX_MEMBER_OFFSET)
 		return false;
-	if (query->nr_reads < MAX_READS)
-		query->reads[query->nr_reads++] = (struct field){ address.offset, size };
+	note_read(query, address.offset, size);
 	if (query->vector_bytes && address.offset == query->vector + 8) {
 		*result = machine_loaded(machine, (struct value){ address.term, query->vector }, 8);
 		result->offset = query->vector_bytes;
@@ -52,6 +59,13 @@ static enum call_action choose_action(struct explorer *explorer, struct call *ca
 {
 	struct query *query = explorer->machine.context;
 
+	/* Handing a member to a method of std::string is reading its pointer and its length. */
+	for (int i = 0; i < 2 && starts_with(call->name, CONST_STRING_METHOD); i++) {
+		if (call->arguments[i].term == object_term(query)) {
+			note_read(query, call->arguments[i].offset, 8);
+			note_read(query, call->arguments[i].offset + 8, 8);
+		}
+	}
 	if (query->callee && starts_with(call->name, query->callee)) {
 		if (!query->passed.term)
 			query->passed = call->arguments[0];

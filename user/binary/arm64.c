@@ -105,6 +105,10 @@ static bool decode_control(u32 word, struct instruction *instruction)
 		decode_register_branch(word, instruction);
 	} else if ((word & 0xfffff01f) == 0xd503201f) { /* nop, bti, paciasp, autiasp */
 		instruction->probe_cost = PROBE_NEVER;
+	} else if (bits(word, 16, 16) == 0xdac1 &&
+		   bits(word, 0, 5) == LINK_REGISTER) { /* pacia x30 */
+		instruction->clobbered_registers = 1ULL << LINK_REGISTER;
+		instruction->probe_cost = PROBE_NEVER;
 	} else if (bits(word, 21, 11) == 0x6a1 || !bits(word, 16, 16)) { /* brk, udf */
 		instruction->flow = FLOW_TRAP;
 		instruction->probe_cost = PROBE_NEVER;

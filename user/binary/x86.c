@@ -160,6 +160,20 @@ static void add_pop(struct instruction *instruction, struct operand to)
 	add_operation(instruction, OP_ADD, stack, stack, constant_operand(8));
 }
 
+/* Subtracting the bit from zero borrows when it is set, which is how bt reports it. */
+static void add_bit_test(struct instruction *instruction, struct operand bits,
+			 struct operand number)
+{
+	struct operand bit = register_operand(REGISTER_SCRATCH, max(bits.size, 4));
+	struct operand nowhere = { .size = 8 };
+
+	add_operation(instruction, OP_SHIFT_RIGHT, bit,
+		      bits.kind == OPERAND_REGISTER ? bits : nowhere, number);
+	add_operation(instruction, OP_AND, bit, bit, constant_operand(1));
+	add_operation(instruction, OP_SUBTRACT, nowhere, constant_operand(0), bit)->sets_flags =
+		true;
+}
+
 static bool restate(const cs_insn *decoded, struct instruction *instruction)
 {
 	struct operand first = convert(decoded, 0), second = convert(decoded, 1);
@@ -199,6 +213,9 @@ static bool restate(const cs_insn *decoded, struct instruction *instruction)
 	case X86_INS_LEAVE:
 		add_move(instruction, stack, register_operand(RBP, 8));
 		add_pop(instruction, register_operand(RBP, 8));
+		return true;
+	case X86_INS_BT:
+		add_bit_test(instruction, first, second);
 		return true;
 	case X86_INS_INC:
 	case X86_INS_DEC:

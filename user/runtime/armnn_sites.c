@@ -260,7 +260,7 @@ static void add_lifetime_site(struct code *code, struct plan *plan, enum site_ro
 
 	if (!function || !find_entry(code, function->address, &point) ||
 	    add_point(code, plan, role, 0, &point))
-		plan_note_missing(plan, what, "the function that does it was not found");
+		plan_note_missing(plan, what, "no start of that function can be probed");
 }
 
 int armnn_derive_sites(struct code *code, struct plan *plan)
