@@ -182,7 +182,7 @@ int on_site(struct registers *registers)
 
 	if (!is_recording)
 		return 0;
-	if (cookie.role != SITE_BEGIN && cookie.role != SITE_LOAD && cookie.role != SITE_RETIRE)
+	if (!site_has_key(cookie.role))
 		log_hit(registers, cookie);
 	else if (!handle_keyed_site(registers, cookie) && cookie.role == SITE_BEGIN)
 		__sync_fetch_and_add(&lost_inferences, 1);

@@ -22,6 +22,11 @@ enum site_role {
 	NR_SITE_ROLES,
 };
 
+static inline int site_has_key(enum site_role role)
+{
+	return role == SITE_BEGIN || role == SITE_LOAD || role == SITE_RETIRE;
+}
+
 /* What a probe tells the BPF program about itself. */
 union site_cookie {
 	struct {
