@@ -1,9 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 """What the end-to-end tests share. Everything that depends on the machine is read here:
 
-NNSNOOP           the program under test
-NNSNOOP_SUBJECTS  the folder of the programs built from tests/subjects
-NNSNOOP_BACKENDS  Arm NN backends in order of preference, comma-separated (default CpuRef)
+NNSNOOP               the program under test
+NNSNOOP_SUBJECTS      the folder of the programs built from tests/subjects
+NNSNOOP_BACKENDS      Arm NN backends in order of preference, comma-separated (default CpuRef)
+NNSNOOP_BACKEND_PATH  the folder that subjects load backends from (default: Arm NN's own)
 """
 import contextlib
 import os
@@ -16,7 +17,7 @@ import unittest
 from collections import namedtuple
 from pathlib import Path
 
-from timeline import Capture, execution_order
+from timeline import Capture, execution_order, graph_of, inferences_of
 
 BUILD = Path(__file__).resolve().parents[2] / "build"
 NNSNOOP = Path(os.environ.get("NNSNOOP", BUILD / "nnsnoop")).resolve()
@@ -26,6 +27,7 @@ BACKENDS = os.environ.get("NNSNOOP_BACKENDS", "CpuRef").split(",")
 
 NOBODY = 65534
 PERF_LINKS = {"NNSNOOP_LINK": "perf"}
+REFERENCE = {"NNSNOOP_BACKENDS": "CpuRef"}
 
 Seen = namedtuple("Seen", "network tid before after outcome")
 
@@ -190,6 +192,36 @@ class TestCase(unittest.TestCase):
         path = runtime_mappings(subject.pid)[0][3]
         self.finish(subject)
         return path
+
+    def require_23_08(self, feature):
+        abi = int(self.runtime_library().name.split(".")[2])
+        if abi < 33:
+            self.skipTest(f"{feature} needs Arm NN 23.08")
+
+    def trace_with_oracle(self, *commands, **options):
+        """Returns our capture and Arm NN's own, of one run."""
+        path = self.folder / "native.data"
+        process = self.start_record("--", SUBJECT, **options).do(f"timeline {path}", *commands)
+        self.finish(process)  # Arm NN buffers its file until the runtime is destroyed
+        ours, native = self.capture(), Capture(path.read_bytes(), native=True)
+        self.assertEqual({call.outcome for call in process.seen}, {"ok"})
+        self.assertEqual(len(native.inferences), len(process.seen))
+        self.assert_matches_seen(ours.inferences, process.seen)
+        self.assertEqual([loss.labels for loss in ours.losses], [])
+        return ours, native
+
+    def both(self, *graphs, **options):
+        """Our capture and Arm NN's of two inferences of each graph."""
+        return self.trace_with_oracle(*(command for i, graph in enumerate(graphs) for command in
+                                        (f"load n{i} {graph}", f"run n{i} 2")), **options)
+
+    def assert_equal_captures(self, ours, native):
+        self.assertEqual(len(ours.networks), len(native.networks))
+        for mine, theirs in zip(ours.networks, native.networks):
+            self.assertEqual(mine["processId"], theirs["processId"])
+            self.assertEqual(graph_of(mine), graph_of(theirs))
+            self.assertEqual([execution_order(i) for i in inferences_of(mine)],
+                             [execution_order(i) for i in inferences_of(theirs)])
 
     def assert_matches_seen(self, inferences, seen):
         """The inferences are the calls that the subject made: same threads, within its times."""

@@ -2,7 +2,7 @@
 """What a capture says about networks, layers, threads and times."""
 import os
 
-from support import BACKENDS, PERF_LINKS, TestCase, chain_order
+from support import BACKENDS, PERF_LINKS, REFERENCE, TestCase, chain_order
 from timeline import execution_order, graph_of, inferences_of, layer_names, network_of
 
 
@@ -27,6 +27,15 @@ class Structure(TestCase):
         self.assertEqual([w["backendId"] for w in conv["conv2d"].children], BACKENDS[:1])
         self.assertRegex(capture.networks[0]["runtime"], "(?i)arm ?nn")
         self.assertIsNone(capture.networks[0]["missing"])
+
+    def test_data_type_names(self):
+        # The last three have other numbers in 20.08 than in 23.08.
+        names = ["Float16", "Float32", "QAsymmU8", "Signed32", "Boolean", "QSymmS16",
+                 "QSymmS8", "QAsymmS8", "BFloat16"]
+        capture, _ = self.trace(*(c for name in names for c in (f"load a typed {name}", "unload a")),
+                                env=REFERENCE)
+        self.assertEqual([network.children[0]["outputs"] for network in capture.networks],
+                         [f"{name}[2,5]" for name in names])
 
     def test_layer_names_come_back_whole(self):
         names = ["卷积 é 🙂", 'a "quoted"\tname', "back\\slash \\x41", "n" * 300, "n" * 4071,

@@ -1,10 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 """One run, captured both by Arm NN's own timeline and by nnsnoop, must tell the same story."""
-from support import SUBJECT, TestCase
-from timeline import (EXECUTION, STATIC, Capture, execution_order, graph_of, inferences_of,
-                      layer_names)
-
-RUNS = 2
+from support import REFERENCE, TestCase
+from timeline import EXECUTION, STATIC, execution_order, graph_of, layer_names
 
 
 def story(capture, inference):
@@ -17,26 +14,6 @@ def story(capture, inference):
 
 
 class Oracle(TestCase):
-    def both(self, *graphs):
-        """Returns our capture and Arm NN's."""
-        path = self.folder / "native.data"
-        process = self.start_record("--", SUBJECT).do(f"timeline {path}")
-        for i, graph in enumerate(graphs):
-            process.do(f"load n{i} {graph}", f"run n{i} {RUNS}")
-        self.finish(process)  # Arm NN buffers its file until the runtime is destroyed
-        native = Capture(path.read_bytes(), native=True)
-        self.assertEqual(len(native.inferences), RUNS * len(graphs))
-        self.assert_matches_seen(self.capture().inferences, process.seen)
-        return self.capture(), native
-
-    def assert_equal_captures(self, ours, native):
-        self.assertEqual(len(ours.networks), len(native.networks))
-        for mine, theirs in zip(ours.networks, native.networks):
-            self.assertEqual(mine["processId"], theirs["processId"])
-            self.assertEqual(graph_of(mine), graph_of(theirs))
-            self.assertEqual([execution_order(i) for i in inferences_of(mine)],
-                             [execution_order(i) for i in inferences_of(theirs)])
-
     def test_normalization(self):
         ours, native = self.both("normalization")
         self.assert_equal_captures(ours, native)
@@ -59,6 +36,46 @@ class Oracle(TestCase):
             self.assertEqual(execution_order(mine),
                              [name or "output" for name in execution_order(theirs)])
             self.assertNotIn("input", execution_order(mine))
+
+    def test_constants(self):
+        ours, native = self.both("constants")
+        self.assert_equal_captures(ours, native)
+        # 23.08 also runs them while loading, which belongs to no inference.
+        self.assertEqual(len(ours.of_type("workload_execution")), 2 * 6)
+        self.assertCountEqual(execution_order(ours.inferences[0]),
+                              ["input", "constant1", "constant2", "add1", "add2", "output"])
+
+    def test_constants_that_run_only_at_load(self):
+        self.require_23_08("external memory management")
+        ours, native = self.trace_with_oracle("mode external-memory", "load a constants", "run a 2",
+                                              env=REFERENCE)
+        self.assert_equal_captures(ours, native)
+        self.assertEqual(execution_order(ours.inferences[0]), ["input", "add1", "add2", "output"])
+
+    def check_preimported(self, *choices):
+        """A choice has a digit for each of three inputs and outputs: 1 if it is imported."""
+        self.require_23_08("importing tensors ahead of a call")
+        choices = [*choices, "000 000"]
+        ours, native = self.trace_with_oracle(
+            "load a lanes", *(c for choice in choices for c in (f"preimport a {choice}", "run a 1")),
+            env=REFERENCE)
+        self.assertEqual(graph_of(ours.networks[0]), graph_of(native.networks[0]))
+        outputs = execution_order(native.inferences[-1])[-3:]
+        for choice, mine, theirs in zip(choices, ours.inferences, native.inferences):
+            order = execution_order(theirs)
+            copied = [name for name, digit in zip(["input", "input1", "input2"], choice)
+                      if digit == "0"]
+            self.assertCountEqual(order[:-6], copied)
+            # Arm NN never declares the workload of an imported output. It keeps its place.
+            self.assertEqual(order[-3:], [name if digit == "0" else None
+                                          for name, digit in zip(outputs, choice[-3:])])
+            self.assertEqual(execution_order(mine), order[:-3] + outputs, choice)
+
+    def test_all_tensors_preimported(self):
+        self.check_preimported("111 111", "111 111")
+
+    def test_preimported_tensors_change_between_calls(self):
+        self.check_preimported(*(f"{n:03b} {n * 3 % 8:03b}" for n in range(8)))
 
     def test_directory_labels_and_message_order(self):
         ours, native = self.both("normalization")

@@ -3,12 +3,29 @@
 #ifndef NNSNOOP_TESTS_SUBJECTS_COMPAT_H
 #define NNSNOOP_TESTS_SUBJECTS_COMPAT_H
 
+#include <stdexcept>
+
 #include <armnn/ArmNN.hpp>
+
+/* How a network is loaded and called. */
+enum class Mode {
+	Sync,
+	Async,
+	ExternalMemory
+};
+
+/* Tensors that were imported ahead of a call. */
+struct Imported {
+	std::vector<unsigned int> inputs, outputs;
+};
 
 #if ARMNN_MAJOR_VERSION >= 33
 
 /* Debug callbacks take this class by value, and ArmNN.hpp only declares it. */
 #include <armnn/profiling/common/include/ProfilingGuid.hpp>
+#include <armnn/IWorkingMemHandle.hpp>
+
+using WorkingMemory = std::unique_ptr<armnn::experimental::IWorkingMemHandle>;
 
 inline armnn::IConnectableLayer *add_convolution(armnn::INetwork &graph,
 						 const armnn::Convolution2dDescriptor &descriptor,
@@ -45,14 +62,43 @@ inline armnn::OptimizerOptionsOpaque optimizer_options(bool debug, bool import)
 	return options;
 }
 
-inline armnn::INetworkProperties network_properties(bool import)
+inline armnn::INetworkProperties network_properties(bool import, Mode mode)
 {
 	auto source = import ? armnn::MemorySource::Malloc : armnn::MemorySource::Undefined;
 
-	return { false, source, source };
+	return { mode == Mode::Async,
+		 source,
+		 source,
+		 false,
+		 armnn::ProfilingDetailsMethod::Undefined,
+		 mode == Mode::ExternalMemory };
+}
+
+inline WorkingMemory working_memory(armnn::IRuntime &runtime, armnn::NetworkId id, Mode mode)
+{
+	return mode == Mode::Async ? runtime.CreateWorkingMemHandle(id) : nullptr;
+}
+
+inline Imported import_tensors(armnn::IRuntime &runtime, armnn::NetworkId id,
+			       const armnn::InputTensors &inputs,
+			       const armnn::OutputTensors &outputs)
+{
+	return { runtime.ImportInputs(id, inputs, armnn::MemorySource::Malloc),
+		 runtime.ImportOutputs(id, outputs, armnn::MemorySource::Malloc) };
+}
+
+inline armnn::Status call_network(armnn::IRuntime &runtime, armnn::NetworkId id,
+				  const WorkingMemory &memory, const armnn::InputTensors &inputs,
+				  const armnn::OutputTensors &outputs, const Imported &imported)
+{
+	if (memory)
+		return runtime.Execute(*memory, inputs, outputs, imported.inputs, imported.outputs);
+	return runtime.EnqueueWorkload(id, inputs, outputs, imported.inputs, imported.outputs);
 }
 
 #else
+
+using WorkingMemory = std::nullptr_t;
 
 inline armnn::IConnectableLayer *add_convolution(armnn::INetwork &graph,
 						 const armnn::Convolution2dDescriptor &descriptor,
@@ -78,9 +124,29 @@ inline armnn::OptimizerOptions optimizer_options(bool debug, bool import)
 	return { false, debug, false, import };
 }
 
-inline armnn::INetworkProperties network_properties(bool import)
+inline armnn::INetworkProperties network_properties(bool import, Mode mode)
 {
+	if (mode != Mode::Sync)
+		throw std::invalid_argument("this mode needs Arm NN 23.08");
 	return { import, import };
+}
+
+inline WorkingMemory working_memory(armnn::IRuntime &, armnn::NetworkId, Mode)
+{
+	return nullptr;
+}
+
+inline Imported import_tensors(armnn::IRuntime &, armnn::NetworkId, const armnn::InputTensors &,
+			       const armnn::OutputTensors &)
+{
+	throw std::invalid_argument("pre-imported tensors need Arm NN 23.08");
+}
+
+inline armnn::Status call_network(armnn::IRuntime &runtime, armnn::NetworkId id,
+				  const WorkingMemory &, const armnn::InputTensors &inputs,
+				  const armnn::OutputTensors &outputs, const Imported &)
+{
+	return runtime.EnqueueWorkload(id, inputs, outputs);
 }
 
 #endif

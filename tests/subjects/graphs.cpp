@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "graphs.h"
 
+#include <map>
 #include <random>
 #include <stdexcept>
 
@@ -43,13 +44,17 @@ static void output(Blueprint &graph, Slot source)
 	source->Connect(layer->GetInputSlot(0));
 }
 
-static Slot relu(Blueprint &graph, Slot source, const std::string &name)
+static Slot relu(Blueprint &graph, Slot source, const std::string &name,
+		 const char *backend = nullptr)
 {
 	ActivationDescriptor descriptor;
 
 	descriptor.m_Function = ActivationFunction::ReLu;
-	return connect(graph.layers->AddActivationLayer(descriptor, name.c_str()), { source },
-		       source->GetTensorInfo());
+	auto *layer = graph.layers->AddActivationLayer(descriptor, name.c_str());
+
+	if (backend)
+		layer->BackendSelectionHint(BackendId(backend));
+	return connect(layer, { source }, source->GetTensorInfo());
 }
 
 static Slot convolution(Blueprint &graph, Slot source, unsigned int channels,
@@ -127,6 +132,58 @@ static void build_chain(Blueprint &graph, size_t length)
 	output(graph, last);
 }
 
+static void build_constants(Blueprint &graph)
+{
+	std::vector<float> values(floats().GetNumElements(), 1);
+	Slot last = input(graph);
+
+	for (size_t i = 1; i <= 2; i++) {
+		auto *layer = graph.layers->AddConstantLayer(input_tensor(floats(), values.data()),
+							     numbered("constant", i).c_str());
+
+		last = connect(add_addition(*graph.layers, numbered("add", i).c_str()),
+			       { last, connect(layer, {}, floats()) }, floats());
+	}
+	output(graph, last);
+}
+
+/* Three inputs, each with an output of its own. */
+static void build_lanes(Blueprint &graph)
+{
+	for (size_t i = 0; i < 3; i++)
+		output(graph, relu(graph, input(graph), numbered("lane", i)));
+}
+
+/* The middle layer is on CpuRef, whichever backend the others get. */
+static void build_split(Blueprint &graph)
+{
+	Slot last = convolution(graph, input(graph), 2, "before");
+
+	output(graph, pool(graph, relu(graph, last, "middle", "CpuRef"), 2, "after"));
+}
+
+/* CpuRef loads an operation that does not exist, and throws when it has to run it. */
+static void build_broken(Blueprint &graph)
+{
+	Slot first = relu(graph, input(graph), "before");
+	auto *layer = graph.layers->AddElementwiseUnaryLayer({ UnaryOperation(99) }, "broken");
+
+	output(graph, relu(graph, connect(layer, { first }, floats()), "after"));
+}
+
+static void build_typed(Blueprint &graph, const std::string &name)
+{
+	static const std::map<std::string, DataType> types = {
+		{ "Float16", DataType::Float16 },   { "Float32", DataType::Float32 },
+		{ "QAsymmU8", DataType::QAsymmU8 }, { "Signed32", DataType::Signed32 },
+		{ "Boolean", DataType::Boolean },   { "QSymmS16", DataType::QSymmS16 },
+		{ "QSymmS8", DataType::QSymmS8 },   { "QAsymmS8", DataType::QAsymmS8 },
+		{ "BFloat16", DataType::BFloat16 },
+	};
+
+	output(graph, input(graph, { { 2, 5 }, types.at(name), 1, 0 }));
+}
+
 /* Branches, joins, and several inputs and outputs. Whatever nothing reads becomes an output. */
 static void build_random(Blueprint &graph, unsigned int seed)
 {
@@ -175,6 +232,16 @@ Blueprint make_graph(const std::string &kind, const std::string &argument)
 		build_conv(graph);
 	else if (kind == "classifier")
 		build_classifier(graph);
+	else if (kind == "constants")
+		build_constants(graph);
+	else if (kind == "lanes")
+		build_lanes(graph);
+	else if (kind == "split")
+		build_split(graph);
+	else if (kind == "broken")
+		build_broken(graph);
+	else if (kind == "typed")
+		build_typed(graph, argument);
 	else if (kind == "chain")
 		build_chain(graph, std::stoul(argument));
 	else if (kind == "random")

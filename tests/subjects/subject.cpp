@@ -26,16 +26,20 @@ struct Subject {
 	armnn::IRuntime::CreationOptions options = runtime_options();
 	armnn::IRuntimePtr runtime{ nullptr, armnn::IRuntime::Destroy };
 	std::map<std::string, Network> networks;
+	Mode load_mode = Mode::Sync;
 	cpu_set_t allowed_cpus{};
 	int cpu = 0;
 
 	void execute(const std::string &line);
 	void infer(const std::string &name);
+	void infer(const std::string &name, Network &network);
 	void infer_with_callback(const std::string &name, const std::function<void()> &callback);
 	void move_to_next_cpu();
 
 	void timeline(Words &words);
+	void mode(Words &words);
 	void load(Words &words);
+	void preimport(Words &words);
 	void unload(Words &words);
 	void run(Words &words);
 	void spin(Words &words);
@@ -65,13 +69,16 @@ static long long now()
 
 void Subject::infer(const std::string &name)
 {
-	Network &network = networks.at(name);
+	infer(name, networks.at(name));
+}
+
+void Subject::infer(const std::string &name, Network &network)
+{
 	const char *outcome = "ok";
 	long long before = now();
 
 	try {
-		if (runtime->EnqueueWorkload(network.id, network.inputs, network.outputs) !=
-		    armnn::Status::Success)
+		if (network.call() != armnn::Status::Success)
 			outcome = "failed";
 	} catch (const std::exception &) {
 		outcome = "threw";
@@ -129,6 +136,18 @@ void Subject::timeline(Words &words)
 	sched_setscheduler(0, SCHED_OTHER, &normal);
 }
 
+/* mode sync|async|external-memory: how later networks are loaded and called. */
+void Subject::mode(Words &words)
+{
+	static const std::map<std::string, Mode> modes = {
+		{ "sync", Mode::Sync },
+		{ "async", Mode::Async },
+		{ "external-memory", Mode::ExternalMemory },
+	};
+
+	load_mode = modes.at(next(words));
+}
+
 /* load NETWORK KIND [ARGUMENT] */
 void Subject::load(Words &words)
 {
@@ -141,20 +160,30 @@ void Subject::load(Words &words)
 		runtime = armnn::IRuntime::Create(options);
 
 	Blueprint graph = make_graph(kind, argument);
-	Network &network = networks.try_emplace(name, *runtime, graph).first->second;
+	Network &network = networks.try_emplace(name, *runtime, graph, load_mode).first->second;
 
 	/* Without a callback, Debug layers print their tensors. */
 	if (graph.debug)
 		runtime->RegisterDebugCallback(network.id, [](auto...) {});
 }
 
+/* preimport NETWORK INPUTS OUTPUTS: a digit per tensor, 1 to import it and 0 to have it copied. */
+void Subject::preimport(Words &words)
+{
+	Network &network = networks.at(next(words));
+	std::string inputs = next(words);
+
+	network.preimport(inputs, next(words));
+}
+
 /* unload NETWORK */
 void Subject::unload(Words &words)
 {
 	std::string name = next(words);
+	armnn::NetworkId id = networks.at(name).id;
 
-	runtime->UnloadNetwork(networks.at(name).id);
 	networks.erase(name);
+	runtime->UnloadNetwork(id);
 }
 
 /* run NETWORK COUNT */
@@ -171,8 +200,7 @@ void Subject::spin(Words &words)
 {
 	Network &network = networks.at(next(words));
 
-	while (runtime->EnqueueWorkload(network.id, network.inputs, network.outputs) ==
-	       armnn::Status::Success)
+	while (network.call() == armnn::Status::Success)
 		usleep(1000);
 	throw std::runtime_error("an inference failed");
 }
@@ -222,23 +250,31 @@ void Subject::hop(Words &words)
 		infer_with_callback(name, [this] { move_to_next_cpu(); });
 }
 
-/* threads COUNT NETWORK...: a thread "worker-N" per word; those that share a network take turns. */
+/*
+ * threads COUNT NETWORK...: a thread "worker-N" per word. Those that share a network take turns,
+ * unless it is asynchronous.
+ */
 void Subject::threads(Words &words)
 {
 	int count = next<int>(words);
 	std::map<std::string, std::mutex> turns;
+	std::vector<std::pair<std::string, Network>> callers;
 	std::vector<std::thread> workers;
 
-	for (std::string name; words >> name;) {
+	for (std::string name; words >> name;)
+		callers.emplace_back(name, networks.at(name).share());
+	for (auto &caller : callers) {
 		std::string title = "worker-" + std::to_string(workers.size());
 
-		workers.emplace_back([this, count, name, title, turn = &turns[name]] {
+		workers.emplace_back([this, count, &caller, title, turn = &turns[caller.first]] {
 			pthread_setname_np(pthread_self(), title.c_str());
 			for (int i = 0; i < count; i++) {
-				sched_yield();
-				std::lock_guard<std::mutex> lock(*turn);
+				std::unique_lock<std::mutex> lock(*turn, std::defer_lock);
 
-				infer(name);
+				sched_yield();
+				if (caller.second.mode != Mode::Async)
+					lock.lock();
+				infer(caller.first, caller.second);
 			}
 		});
 	}
@@ -254,6 +290,7 @@ void Subject::execute(const std::string &line)
 		{ "spin", &Subject::spin },	    { "reject", &Subject::reject },
 		{ "fail", &Subject::fail },	    { "hold", &Subject::hold },
 		{ "hop", &Subject::hop },	    { "threads", &Subject::threads },
+		{ "mode", &Subject::mode },	    { "preimport", &Subject::preimport },
 	};
 	Words words(line);
 
