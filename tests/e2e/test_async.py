@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 """IRuntime::Execute with working memory. The witness is the program: Arm NN's own timeline ends
-such an inference before its first workload."""
+such an inference before its first workload, and loses the workloads that do not fill a packet."""
 from support import PERF_LINKS, REFERENCE, TestCase, chain_order
-from timeline import Capture, execution_order, layer_names, network_of
+from timeline import Capture, execution_order, graph_of, layer_names, network_of
 
 
 def computing_layers(network):
@@ -82,14 +82,23 @@ class Async(TestCase):
         self.assertEqual(len(capture.inferences), 6)
         self.assert_whole(capture, subject.seen[4:])
 
-    def test_graph_and_order_are_those_of_the_runtime(self):
-        self.assert_equal_captures(*self.trace_with_oracle(
-            "mode async", "load a random 3", "run a 2", "load b conv", "run b 2", env=REFERENCE))
+    def test_graph_and_order_agree_with_what_the_runtime_writes(self):
+        ours, native = self.trace_with_oracle("mode async", "load a random 3", "run a 2",
+                                              env=REFERENCE)
+        self.assertEqual(graph_of(ours.networks[0]), graph_of(native.networks[0]))
+        for mine, theirs in zip(ours.inferences, native.inferences):
+            written = execution_order(theirs)
+            self.assertGreater(len(written), 10)
+            self.assertEqual(execution_order(mine)[:len(written)], written)
 
-    def test_reading_the_runtimes_own_capture(self):
+    def test_the_runtimes_own_capture_gives_no_false_times(self):
         path = self.folder / "native.data"
-        self.finish(self.subject(f"timeline {path}", "mode async", "load a chain 3", "run a 3",
-                                 env=REFERENCE))
-        self.assertEqual(len(Capture(path.read_bytes(), native=True).inferences), 3)
-        self.assertIn("relu3", self.nnsnoop("report", path).stdout)
-        self.nnsnoop("dump", "--check", path)
+        for length in (3, 40):  # no workloads are written, and only the first ones
+            with self.subTest(length=length):
+                self.finish(self.subject(f"timeline {path}", "mode async", f"load a chain {length}",
+                                         "run a 3", env=REFERENCE))
+                native = Capture(path.read_bytes(), native=True)
+                self.assertEqual([len(i.children) < length for i in native.inferences], [True] * 3)
+                self.assertRegex(self.nnsnoop("report", path).stdout,
+                                 r"(?s) 0 inferences.* 3 unfinished")
+                self.assertIn("problems: 0", self.nnsnoop("dump", "--check", path).stdout)

@@ -32,8 +32,8 @@ class Structure(TestCase):
         # The last three have other numbers in 20.08 than in 23.08.
         names = ["Float16", "Float32", "QAsymmU8", "Signed32", "Boolean", "QSymmS16",
                  "QSymmS8", "QAsymmS8", "BFloat16"]
-        capture, _ = self.trace(*(c for name in names for c in (f"load a typed {name}", "unload a")),
-                                env=REFERENCE)
+        commands = [c for name in names for c in (f"load a typed {name}", "unload a")]
+        capture, _ = self.trace(*commands, env=REFERENCE)
         self.assertEqual([network.children[0]["outputs"] for network in capture.networks],
                          [f"{name}[2,5]" for name in names])
 

@@ -45,20 +45,12 @@ class Oracle(TestCase):
         self.assertCountEqual(execution_order(ours.inferences[0]),
                               ["input", "constant1", "constant2", "add1", "add2", "output"])
 
-    def test_constants_that_run_only_at_load(self):
-        self.require_23_08("external memory management")
-        ours, native = self.trace_with_oracle("mode external-memory", "load a constants", "run a 2",
-                                              env=REFERENCE)
-        self.assert_equal_captures(ours, native)
-        self.assertEqual(execution_order(ours.inferences[0]), ["input", "add1", "add2", "output"])
-
     def check_preimported(self, *choices):
         """A choice has a digit for each of three inputs and outputs: 1 if it is imported."""
         self.require_23_08("importing tensors ahead of a call")
         choices = [*choices, "000 000"]
-        ours, native = self.trace_with_oracle(
-            "load a lanes", *(c for choice in choices for c in (f"preimport a {choice}", "run a 1")),
-            env=REFERENCE)
+        commands = [c for choice in choices for c in (f"preimport a {choice}", "run a 1")]
+        ours, native = self.trace_with_oracle("load a lanes", *commands, env=REFERENCE)
         self.assertEqual(graph_of(ours.networks[0]), graph_of(native.networks[0]))
         outputs = execution_order(native.inferences[-1])[-3:]
         for choice, mine, theirs in zip(choices, ours.inferences, native.inferences):

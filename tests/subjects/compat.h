@@ -10,8 +10,7 @@
 /* How a network is loaded and called. */
 enum class Mode {
 	Sync,
-	Async,
-	ExternalMemory
+	Async
 };
 
 /* Tensors that were imported ahead of a call. */
@@ -66,12 +65,7 @@ inline armnn::INetworkProperties network_properties(bool import, Mode mode)
 {
 	auto source = import ? armnn::MemorySource::Malloc : armnn::MemorySource::Undefined;
 
-	return { mode == Mode::Async,
-		 source,
-		 source,
-		 false,
-		 armnn::ProfilingDetailsMethod::Undefined,
-		 mode == Mode::ExternalMemory };
+	return { mode == Mode::Async, source, source };
 }
 
 inline WorkingMemory working_memory(armnn::IRuntime &runtime, armnn::NetworkId id, Mode mode)
@@ -127,7 +121,7 @@ inline armnn::OptimizerOptions optimizer_options(bool debug, bool import)
 inline armnn::INetworkProperties network_properties(bool import, Mode mode)
 {
 	if (mode != Mode::Sync)
-		throw std::invalid_argument("this mode needs Arm NN 23.08");
+		throw std::invalid_argument("asynchronous execution needs Arm NN 23.08");
 	return { import, import };
 }
 

@@ -136,13 +136,12 @@ void Subject::timeline(Words &words)
 	sched_setscheduler(0, SCHED_OTHER, &normal);
 }
 
-/* mode sync|async|external-memory: how later networks are loaded and called. */
+/* mode sync|async: how later networks are loaded and called. */
 void Subject::mode(Words &words)
 {
 	static const std::map<std::string, Mode> modes = {
 		{ "sync", Mode::Sync },
 		{ "async", Mode::Async },
-		{ "external-memory", Mode::ExternalMemory },
 	};
 
 	load_mode = modes.at(next(words));
