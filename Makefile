@@ -2,11 +2,15 @@
 # All output goes to $(O). `make` needs neither root nor a network.
 
 VERSION := 0.1.0
-O ?= build
+
+# A cross build is `make ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu- [SYSROOT=folder]`.
+HOST_ARCH := $(shell uname -m | sed 's/aarch64/arm64/')
+ARCH ?= $(HOST_ARCH)
+O ?= build$(if $(filter $(HOST_ARCH),$(ARCH)),,/$(ARCH))
+SYSROOT_FLAGS := $(if $(SYSROOT),--sysroot=$(abspath $(SYSROOT)))
 
 CLANG ?= clang
 BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
-ARCH ?= $(shell uname -m | sed 's/aarch64/arm64/')
 ifeq ($(origin CC),default)
 CC := $(CROSS_COMPILE)gcc
 endif
@@ -14,10 +18,11 @@ endif
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wmissing-prototypes -Wformat=2 -Wvla \
 	-Wno-unused-parameter -Wno-missing-field-initializers
-PROJECT_FLAGS := -std=gnu11 -D_GNU_SOURCE -DNNSNOOP_VERSION='"$(VERSION)"' -Iuser -I. -I$(O)
-LIBS := -lbpf -lelf -lz -l:libcapstone.a -lm
+PROJECT_FLAGS := -std=gnu11 -D_GNU_SOURCE -DNNSNOOP_VERSION='"$(VERSION)"' -Iuser -I. -I$(O) \
+	$(SYSROOT_FLAGS)
+LIBS := $(SYSROOT_FLAGS) -lbpf -lelf -lz -l:libcapstone.a -lm
 BPF_FLAGS := -target bpf -mcpu=v3 -O2 -g -Wall -Werror -DTARGET_$(ARCH) -I. \
-	-idirafter /usr/include/$(shell $(CLANG) -print-multiarch 2>/dev/null)
+	$(SYSROOT_FLAGS) -idirafter $(SYSROOT)/usr/include/$(shell $(CC) -print-multiarch 2>/dev/null)
 
 SOURCES := $(sort $(wildcard user/*.c user/*/*.c))
 OBJECTS := $(SOURCES:%.c=$(O)/%.o)
@@ -38,6 +43,18 @@ all: $(O)/nnsnoop
 $(O)/nnsnoop: $(OBJECTS)
 	$(say) LINK $@
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+
+# BPF code for one architecture would load on the other and read the wrong registers.
+.PHONY: right-arch
+right-arch:
+	$(Q)compiler=$$($(CC) -dumpmachine | sed 's/-.*//; s/aarch64/arm64/'); \
+	[ "$$compiler" = $(ARCH) ] || { echo "$(CC) does not build for ARCH=$(ARCH):" \
+		"set ARCH to x86_64 or arm64, and CROSS_COMPILE to match" >&2; exit 1; }
+	$(Q)mkdir -p $(O) && { [ -e $(O)/arch ] || echo $(ARCH) > $(O)/arch; }
+	$(Q)grep -qx $(ARCH) $(O)/arch || \
+		{ echo "$(O) holds a build for $$(cat $(O)/arch): choose another with O=" >&2; exit 1; }
+
+$(OBJECTS) $(O)/nnsnoop.bpf.o: | right-arch
 
 $(O)/user/%.o: user/%.c
 	$(say) CC $<
@@ -63,6 +80,8 @@ clean:
 -include $(OBJECTS:.o=.d)
 -include tests/tests.mk
 -include tests/roots.mk
+-include tests/vm.mk
 -include tests/consumers.mk
 -include tests/standin/standin.mk
+-include tests/suites.mk
 -include tests/bench/bench.mk

@@ -6,6 +6,8 @@ set -eu
 build="make gcc libc6-dev clang bpftool libbpf-dev libelf-dev zlib1g-dev libcapstone-dev"
 demo="g++ libarmnn-dev libarmnn-cpuref-backend22 libarmnntfliteparser-dev"
 check="graphviz libcmocka-dev python3 python3-numpy python3-pyarmnn"
+vm="qemu-system-x86 qemu-system-arm cpio debian-archive-keyring"
+[ "$(uname -m)" = aarch64 ] || vm="$vm g++-aarch64-linux-gnu"
 lint="libcmocka-dev clang-format clang-tidy shellcheck flake8 mypy"
 command -v npm >/dev/null || check="$check nodejs npm"
 
@@ -13,10 +15,11 @@ case "${1:-all}" in
 build) wanted="$build" ;;
 demo) wanted="$build $demo" ;;
 check) wanted="$build $demo $check" ;;
+vm) wanted="$build $demo $check $vm" ;;
 lint) wanted="$build $demo $lint" ;;
-all) wanted="$build $demo $check $lint" ;;
+all) wanted="$build $demo $check $vm $lint" ;;
 *)
-	echo "usage: $0 [build|demo|check|lint|all]" >&2
+	echo "usage: $0 [build|demo|check|vm|lint|all]" >&2
 	exit 2
 	;;
 esac

@@ -15,7 +15,7 @@ packages.bookworm-arm64 := libbpf-dev libelf-dev zlib1g-dev libcapstone-dev libc
 	python3 python3-numpy python3-pyarmnn base-files bash dash coreutils grep sed mount \
 	util-linux libc-bin
 
-.PHONY: FORCE subjects-trixie
+.PHONY: FORCE subjects-trixie cross-arm64 subjects-trixie-arm64
 
 # The script returns at once, leaving the stamp alone, unless the list of packages has changed.
 .PRECIOUS: $(ROOTS)/%/.unpacked
@@ -35,3 +35,13 @@ $(ROOTS)/%/usr/include/armnn-only: $(ROOTS)/%/.unpacked
 subjects-trixie: $(ROOTS)/trixie-amd64/usr/include/armnn-only
 	$(Q)$(MAKE) --no-print-directory O=$(O)/trixie subjects \
 		$(call against,$(ROOTS)/trixie-amd64,x86_64-linux-gnu,ld-linux-x86-64.so.2)
+
+FOR_ARM64 := ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu- \
+	CC=aarch64-linux-gnu-gcc CXX=aarch64-linux-gnu-g++
+
+cross-arm64: $(ROOTS)/bookworm-arm64/.unpacked
+	$(Q)$(MAKE) --no-print-directory O=$(O)/arm64 $(FOR_ARM64) SYSROOT=$(<D) all subjects standins
+
+subjects-trixie-arm64: $(ROOTS)/trixie-arm64/usr/include/armnn-only
+	$(Q)$(MAKE) --no-print-directory O=$(O)/trixie-arm64 $(FOR_ARM64) subjects \
+		$(call against,$(ROOTS)/trixie-arm64,aarch64-linux-gnu,ld-linux-aarch64.so.1)

@@ -19,6 +19,7 @@ from typing import NamedTuple
 
 TIMEOUT = int(os.environ.get("NNSNOOP_TEST_TIMEOUT", "60"))
 HUNG = f"hung: no result after {TIMEOUT} s"
+NONE_SELECTED = "no test was selected"
 
 
 class Outcome(NamedTuple):
@@ -81,13 +82,16 @@ def raise_hung(*_: object) -> None:
     raise AssertionError(HUNG)
 
 
-def e2e_outcomes(words: list[str]) -> Iterator[Outcome]:
+def python_outcomes(folder: str, options: argparse.Namespace) -> Iterator[Outcome]:
     signal.signal(signal.SIGALRM, raise_hung)
     loader = unittest.TestLoader()
-    suite = loader.discover(str(Path(__file__).parent / "e2e"))
+    path = Path(__file__).parent / folder
+    sys.path.insert(0, str(path))
+    modules = options.module or sorted(file.stem for file in path.glob("test_*.py"))
+    suite = loader.loadTestsFromNames([name for name in modules if name not in options.without])
     for test in test_cases(suite):
-        name = f"e2e.{test.id()}"
-        if not selected(name, words) and not loader.errors:
+        name = f"{folder}.{test.id()}"
+        if not selected(name, options.only) and not loader.errors:
             continue
         result = unittest.TestResult()
         signal.alarm(TIMEOUT)
@@ -102,18 +106,31 @@ def e2e_outcomes(words: list[str]) -> Iterator[Outcome]:
             yield Outcome("PASS", name)
 
 
+def summary(counts: Counter[str]) -> int:
+    """Prints the total and returns the exit status."""
+    if not counts:
+        print(NONE_SELECTED)
+    skipped = f", {counts['SKIP']} skipped" if counts["SKIP"] else ""
+    print(f"{counts['PASS']} passed, {counts['FAIL']} failed{skipped}")
+    return 1 if counts["FAIL"] or not counts else 0
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("programs", nargs="*", type=Path, help="cmocka programs to run")
     parser.add_argument("--e2e", action="store_true", help="run the end-to-end tests")
+    parser.add_argument("--vm", action="store_true", help="run the guest runner's own tests")
+    parser.add_argument("--module", action="append", default=[], metavar="NAME",
+                        help="load this module of tests rather than all; may be repeated")
+    parser.add_argument("--without", action="append", default=[], metavar="NAME",
+                        help="leave this module of tests out; may be repeated")
     parser.add_argument("--only", action="append", default=[], metavar="WORD",
                         help="select the tests whose name holds WORD; may be repeated")
     parser.add_argument("-v", "--verbose", action="store_true", help="name passing tests too")
     options = parser.parse_args()
 
     sources = [unit_outcomes(program, options.only) for program in options.programs]
-    if options.e2e:
-        sources.append(e2e_outcomes(options.only))
+    sources += [python_outcomes(name, options) for name in ["e2e", "vm"] if getattr(options, name)]
     counts: Counter[str] = Counter()
     for source in sources:
         for verdict, name, detail in source:
@@ -122,12 +139,7 @@ def main() -> int:
                 print(f"{verdict} {name}\n{textwrap.indent(detail.strip(), '    ')}", flush=True)
             elif options.verbose:
                 print(verdict, name, flush=True)
-
-    if not counts:
-        print("no test was selected")
-    skipped = f", {counts['SKIP']} skipped" if counts["SKIP"] else ""
-    print(f"{counts['PASS']} passed, {counts['FAIL']} failed{skipped}")
-    return 1 if counts["FAIL"] or not counts else 0
+    return summary(counts)
 
 
 if __name__ == "__main__":

@@ -6,12 +6,12 @@ ifeq ($(origin CXX),default)
 CXX := $(CROSS_COMPILE)g++
 endif
 
-.PHONY: check check-unit check-e2e lint demo subjects
-.PHONY: run-check run-check-unit run-check-e2e run-lint run-demo
+CHECKS := check check-quick check-unit check-e2e check-vm
+.PHONY: $(CHECKS) $(CHECKS:%=run-%) lint run-lint demo run-demo subjects
 
 # A second make does the work, so that it sees the tools that were just installed.
-check check-unit check-e2e lint demo:
-	$(Q)scripts/setup.sh $(firstword $(subst -, ,$@))
+$(CHECKS) lint demo:
+	$(Q)scripts/setup.sh $(if $(filter check check-vm,$@),vm,$(firstword $(subst -, ,$@)))
 	$(Q)$(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$$(nproc)) run-$@
 
 # Unit tests: one cmocka program per file, with the whole product under the sanitizers.
@@ -38,7 +38,7 @@ $(UNIT_PROGRAMS): $(O)/%: $(O)/sanitized/%.o $(UNIT_SHARED)
 # Subjects: the Arm NN programs that get traced. ARMNN_CFLAGS and ARMNN_LDFLAGS pick another build.
 
 SUBJECTS := $(O)/tests/subjects
-SUBJECT_FLAGS := -std=c++17 -pthread -Wall -Wextra -Werror $(ARMNN_CFLAGS)
+SUBJECT_FLAGS := -std=c++17 -pthread -Wall -Wextra -Werror $(SYSROOT_FLAGS) $(ARMNN_CFLAGS)
 SUBJECT_OBJECTS := $(patsubst %.cpp,$(O)/%.o,$(wildcard tests/subjects/*.cpp))
 SUBJECT_SHARED := $(SUBJECTS)/graphs.o $(SUBJECTS)/network.o
 SUBJECT_PROGRAMS := $(addprefix $(SUBJECTS)/,subject subject-runpath demo)
@@ -55,21 +55,9 @@ $(SUBJECTS)/demo: SUBJECT_LIBS := -larmnnTfLiteParser
 
 $(SUBJECT_PROGRAMS): $(SUBJECT_SHARED)
 	$(say) LINK $@
-	$(Q)$(CXX) -pthread -o $@ $^ $(SUBJECT_LIBS) $(ARMNN_LDFLAGS) -larmnn
+	$(Q)$(CXX) -pthread $(SYSROOT_FLAGS) -o $@ $^ $(SUBJECT_LIBS) $(ARMNN_LDFLAGS) -larmnn
 
 subjects: $(SUBJECT_PROGRAMS)
-
-RUN_TESTS = NNSNOOP=$(abspath $(O)/nnsnoop) NNSNOOP_SUBJECTS=$(abspath $(SUBJECTS)) \
-	$(PYTHON) -B tests/run.py $(addprefix --only=,$(TESTS))
-
-run-check: $(UNIT_PROGRAMS) $(O)/nnsnoop subjects
-	$(Q)$(RUN_TESTS) --e2e $(UNIT_PROGRAMS)
-
-run-check-unit: $(UNIT_PROGRAMS)
-	$(Q)$(RUN_TESTS) $(UNIT_PROGRAMS)
-
-run-check-e2e: $(O)/nnsnoop subjects
-	$(Q)$(RUN_TESTS) --e2e
 
 run-demo: $(O)/nnsnoop $(SUBJECTS)/demo
 	$(O)/nnsnoop record -o $(O)/demo.data -- $(SUBJECTS)/demo $(if $(MODEL),"$(MODEL)")

@@ -1,0 +1,75 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+# What each check target runs. suite.NAME is a command, and needs.NAME what it needs built.
+
+RUN_TESTS = $(PYTHON) -B tests/run.py $(addprefix --only=,$(TESTS))
+modules = $(addprefix --module=test_,$(1))
+without = $(addprefix --without=test_,$(1))
+
+# $(call using,FOLDER OF NNSNOOP,FOLDER OF SUBJECTS)
+using = NNSNOOP=$(abspath $(1)/nnsnoop) NNSNOOP_SUBJECTS=$(abspath $(2)/tests/subjects)
+backends_23_08 = NNSNOOP_BACKEND_PATH=$(ROOTS)/trixie-$(1)/usr/lib/$(2)-linux-gnu/armnn33
+in_guest = $(call boot,$(1)) NNSNOOP_TEST_TIMEOUT=240 NNSNOOP_CONSUMERS=$(NNSNOOP_CONSUMERS)
+
+KERNEL_INDEPENDENT := report diff export reading
+NEON := NNSNOOP_BACKENDS=CpuAcc,CpuRef
+
+# Where this kernel will not trace, a guest stands in for it.
+HOST_GUEST := 6.12-amd64
+ifneq ($(filter run-check%,$(MAKECMDGOALS)),)
+HOST_TRACES ?= $(shell $(PYTHON) -B tests/vm/can_trace.py && echo yes)
+HOST_TRACES := $(HOST_TRACES)
+endif
+on_host = $(if $(filter yes,$(HOST_TRACES)),,$(call in_guest,$(HOST_GUEST)))
+NATIVE := $(O)/nnsnoop subjects standins
+HOST_NEEDS := $(NATIVE) $(if $(filter yes,$(HOST_TRACES)),,ready-$(HOST_GUEST))
+
+needs.unit := $(UNIT_PROGRAMS)
+suite.unit = $(call using,$(O),$(O)) $(RUN_TESTS) $(UNIT_PROGRAMS)
+
+needs.host := $(HOST_NEEDS)
+suite.host = $(on_host) $(call using,$(O),$(O)) $(RUN_TESTS) --e2e
+
+needs.host-quick := $(HOST_NEEDS)
+suite.host-quick = $(suite.host) $(call modules,oracle content harm report)
+
+needs.host-23.08 := $(HOST_NEEDS) subjects-trixie
+suite.host-23.08 = $(on_host) $(call using,$(O),$(O)/trixie) $(call backends_23_08,amd64,x86_64) \
+	$(RUN_TESTS) --e2e $(call modules,oracle async harm content)
+
+needs.6.1-amd64 := $(NATIVE) ready-6.1-amd64
+suite.6.1-amd64 = $(call in_guest,6.1-amd64) $(call using,$(O),$(O)) \
+	$(RUN_TESTS) --e2e $(call without,$(KERNEL_INDEPENDENT) standin)
+
+needs.6.12-amd64 := $(NATIVE) ready-6.12-amd64
+suite.6.12-amd64 = $(call in_guest,6.12-amd64) $(call using,$(O),$(O)) \
+	$(RUN_TESTS) --e2e $(call without,$(KERNEL_INDEPENDENT) standin)
+
+needs.6.1-arm64 := cross-arm64 ready-6.1-arm64
+suite.6.1-arm64 = $(call in_guest,6.1-arm64) $(call using,$(O)/arm64,$(O)/arm64) $(NEON) \
+	$(RUN_TESTS) --e2e $(call without,$(KERNEL_INDEPENDENT))
+
+needs.6.1-arm64-23.08 := $(needs.6.1-arm64) subjects-trixie-arm64
+suite.6.1-arm64-23.08 = $(call in_guest,6.1-arm64) $(call using,$(O)/arm64,$(O)/trixie-arm64) \
+	$(NEON) $(call backends_23_08,arm64,aarch64) \
+	$(RUN_TESTS) --e2e $(call modules,oracle async backends)
+
+needs.runner := ready-6.1-amd64
+suite.runner = NNSNOOP_TEST_TIMEOUT=240 NNSNOOP_KERNEL=$(KERNELS)/6.1-amd64 $(RUN_TESTS) --vm
+
+# Longest first, so that the last two end together.
+suites.check-vm := 6.1-arm64 6.12-amd64 6.1-amd64 6.1-arm64-23.08 runner
+suites.check-unit := unit
+suites.check-e2e := host
+suites.check-quick := unit host-quick
+suites.check := $(suites.check-vm) host host-23.08 unit
+
+# The guests and the other builds of Arm NN are set up for an x86-64 host.
+ifneq ($(HOST_ARCH),x86_64)
+suites.check := host unit
+endif
+
+define check_rule
+run-$(1): $(foreach suite,$(2),$(needs.$(suite)))
+	$$(Q)$$(PYTHON) -B tests/total.py $(foreach suite,$(2),--suite $(suite) '$$(suite.$(suite))')
+endef
+$(foreach check,$(CHECKS),$(eval $(call check_rule,$(check),$(or $(SUITES),$(suites.$(check))))))
