@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 # What each check target runs. suite.NAME is a command, and needs.NAME what it needs built.
 
-RUN_TESTS = $(PYTHON) -B tests/run.py $(addprefix --only=,$(TESTS))
+RUN_TESTS = $(PYTHON) -B tests/run.py $(addprefix --only=,$(TESTS)) $(if $(filter 1,$(V)),-v)
 modules = $(addprefix --module=test_,$(1))
 without = $(addprefix --without=test_,$(1))
 
@@ -11,6 +11,7 @@ backends_23_08 = NNSNOOP_BACKEND_PATH=$(ROOTS)/trixie-$(1)/usr/lib/$(2)-linux-gn
 in_guest = $(call boot,$(1)) NNSNOOP_TEST_TIMEOUT=240 NNSNOOP_CONSUMERS=$(NNSNOOP_CONSUMERS)
 
 KERNEL_INDEPENDENT := report diff export reading
+NEON_ONLY := backends
 NEON := NNSNOOP_BACKENDS=CpuAcc,CpuRef
 
 # Where this kernel will not trace, a guest stands in for it.
@@ -27,7 +28,8 @@ needs.unit := $(UNIT_PROGRAMS)
 suite.unit = $(call using,$(O),$(O)) $(RUN_TESTS) $(UNIT_PROGRAMS)
 
 needs.host := $(HOST_NEEDS)
-suite.host = $(on_host) $(call using,$(O),$(O)) $(RUN_TESTS) --e2e
+suite.host = $(on_host) $(call using,$(O),$(O)) $(RUN_TESTS) --e2e \
+	$(if $(filter x86_64,$(HOST_ARCH)),$(call without,$(NEON_ONLY)))
 
 needs.host-quick := $(HOST_NEEDS)
 suite.host-quick = $(suite.host) $(call modules,oracle content harm report)
@@ -38,11 +40,11 @@ suite.host-23.08 = $(on_host) $(call using,$(O),$(O)/trixie) $(call backends_23_
 
 needs.6.1-amd64 := $(NATIVE) ready-6.1-amd64
 suite.6.1-amd64 = $(call in_guest,6.1-amd64) $(call using,$(O),$(O)) \
-	$(RUN_TESTS) --e2e $(call without,$(KERNEL_INDEPENDENT) standin)
+	$(RUN_TESTS) --e2e $(call without,$(KERNEL_INDEPENDENT) $(NEON_ONLY) standin)
 
 needs.6.12-amd64 := $(NATIVE) ready-6.12-amd64
 suite.6.12-amd64 = $(call in_guest,6.12-amd64) $(call using,$(O),$(O)) \
-	$(RUN_TESTS) --e2e $(call without,$(KERNEL_INDEPENDENT) standin)
+	$(RUN_TESTS) --e2e $(call without,$(KERNEL_INDEPENDENT) $(NEON_ONLY) standin)
 
 needs.6.1-arm64 := cross-arm64 ready-6.1-arm64
 suite.6.1-arm64 = $(call in_guest,6.1-arm64) $(call using,$(O)/arm64,$(O)/arm64) $(NEON) \

@@ -11,25 +11,33 @@ from concurrent.futures import ThreadPoolExecutor
 
 from run import NONE_SELECTED, summary
 
-TOTAL = re.compile(r"^(?P<PASS>\d+) passed, (?P<FAIL>\d+) failed(?:, (?P<SKIP>\d+) skipped)?\n",
-                   re.M)
+TOTAL = re.compile(r"(?P<PASS>\d+) passed, (?P<FAIL>\d+) failed(?:, (?P<SKIP>\d+) skipped)?")
+
+
+def say(name: str, line: str) -> None:
+    print(f"[{name}] {line}\n", end="", flush=True)  # one write, as suites share the output
 
 
 def run_suite(name: str, command: str) -> Counter[str]:
     start = time.monotonic()
-    done = subprocess.run(command, shell=True, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
-                          stderr=subprocess.STDOUT, encoding="utf-8", errors="replace")
     counts: Counter[str] = Counter()
-    if total := TOTAL.search(done.stdout):
+    total = None
+    with subprocess.Popen(command, shell=True, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
+                          stderr=subprocess.STDOUT, encoding="utf-8", errors="replace") as suite:
+        for line in map(str.rstrip, suite.stdout or []):
+            if match := TOTAL.fullmatch(line):
+                total = match
+            elif line != NONE_SELECTED:
+                say(name, line)
+    if total:
         counts.update({verdict: int(count) for verdict, count in total.groupdict("0").items()})
     # run.py itself exits with 1 after a failure or an empty selection. All else is a new failure.
     expected = 1 if counts["FAIL"] or not counts.total() else 0
-    output = TOTAL.sub("", done.stdout).replace(f"{NONE_SELECTED}\n", "")
-    if not total or done.returncode != expected:
+    if not total or suite.returncode != expected:
         counts["FAIL"] += 1
-        output += f"FAIL {name}\n    the suite ended with status {done.returncode}\n"
+        say(name, f"FAIL the suite ended with status {suite.returncode}")
     figures = " ".join(f"{verdict.lower()}={counts[verdict]}" for verdict in TOTAL.groupindex)
-    print(f"{output}  SUITE    {name}: {figures} in {time.monotonic() - start:.0f} s", flush=True)
+    say(name, f"{figures} in {time.monotonic() - start:.0f} s")
     return counts
 
 
