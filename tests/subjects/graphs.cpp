@@ -44,17 +44,13 @@ static void output(Blueprint &graph, Slot source)
 	source->Connect(layer->GetInputSlot(0));
 }
 
-static Slot relu(Blueprint &graph, Slot source, const std::string &name,
-		 const char *backend = nullptr)
+static Slot relu(Blueprint &graph, Slot source, const std::string &name)
 {
 	ActivationDescriptor descriptor;
 
 	descriptor.m_Function = ActivationFunction::ReLu;
-	auto *layer = graph.layers->AddActivationLayer(descriptor, name.c_str());
-
-	if (backend)
-		layer->BackendSelectionHint(BackendId(backend));
-	return connect(layer, { source }, source->GetTensorInfo());
+	return connect(graph.layers->AddActivationLayer(descriptor, name.c_str()), { source },
+		       source->GetTensorInfo());
 }
 
 static Slot convolution(Blueprint &graph, Slot source, unsigned int channels,
@@ -86,16 +82,14 @@ static Slot pool(Blueprint &graph, Slot source, unsigned int size, const std::st
 		       floats({ 1, shape[1] / size, shape[2] / size, shape[3] }));
 }
 
-static void build_normalization(Blueprint &graph)
+static Slot normalize(Blueprint &graph, Slot source, unsigned int size, const std::string &name)
 {
 	NormalizationDescriptor descriptor;
 
-	descriptor.m_NormSize = 3;
+	descriptor.m_NormSize = size;
 	descriptor.m_Alpha = descriptor.m_Beta = descriptor.m_K = 1;
-	Slot source = input(graph);
-	auto *layer = graph.layers->AddNormalizationLayer(descriptor, "normalization");
-
-	output(graph, connect(layer, { source }, floats()));
+	return connect(graph.layers->AddNormalizationLayer(descriptor, name.c_str()), { source },
+		       source->GetTensorInfo());
 }
 
 static void build_conv(Blueprint &graph)
@@ -154,12 +148,12 @@ static void build_lanes(Blueprint &graph)
 		output(graph, relu(graph, input(graph), numbered("lane", i)));
 }
 
-/* The middle layer is on CpuRef, whichever backend the others get. */
+/* Neon normalizes only over an odd size, which leaves the middle layer to CpuRef. */
 static void build_split(Blueprint &graph)
 {
-	Slot last = convolution(graph, input(graph), 2, "before");
+	Slot last = relu(graph, input(graph), "before");
 
-	output(graph, pool(graph, relu(graph, last, "middle", "CpuRef"), 2, "after"));
+	output(graph, pool(graph, normalize(graph, last, 2, "middle"), 2, "after"));
 }
 
 /* CpuRef loads an operation that does not exist, and throws when it has to run it. */
@@ -227,7 +221,7 @@ Blueprint make_graph(const std::string &kind, const std::string &argument)
 	if (graph.debug || graph.import)
 		build_chain(graph, 3);
 	else if (kind == "normalization")
-		build_normalization(graph);
+		output(graph, normalize(graph, input(graph), 3, "normalization"));
 	else if (kind == "conv")
 		build_conv(graph);
 	else if (kind == "classifier")
