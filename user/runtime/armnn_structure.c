@@ -164,7 +164,7 @@ int armnn_finish(const struct structure_end_record *record, struct network *netw
 	hashmap_clear(&structure->outputs, free);
 	if (queue->count == record->main_queue_length)
 		return 0;
-	/* Asynchronous networks, and those with external memory, run constants only at load. */
+	/* Asynchronous networks run constants only at load. */
 	for (size_t i = 0; i < queue->count; i++)
 		if (!queue->items[i].is_constant)
 			queue->items[kept++] = queue->items[i];
