@@ -17,6 +17,8 @@ struct event {
 	u32 tid;
 };
 
+#define WORKLOADS_DROPPED "Arm NN's asynchronous timeline leaves out the last workloads"
+
 struct rebuilder {
 	struct visitor visitor;
 	struct sink *sink;
@@ -103,7 +105,8 @@ static int close_network(struct rebuilder *rebuilder, struct entity *entity, con
 	for (struct entity *child = entity->first_child, *next; child && !err; child = next) {
 		next = child->next;
 		if (child->type == WORD_INFERENCE)
-			err = end_inference(rebuilder, child, rebuilder->latest_ns, reason);
+			err = end_inference(rebuilder, child, rebuilder->latest_ns,
+					    child->ended_early ? WORKLOADS_DROPPED : reason);
 	}
 	return err;
 }
@@ -151,6 +154,17 @@ static int check_end(const struct entity *entity, u64 start_ns, u64 end_ns)
 	return 0;
 }
 
+/* Once a thread has begun another inference, no more of its previous one will come. */
+static int give_up_predecessor(struct rebuilder *rebuilder, const struct entity *entity)
+{
+	for (struct entity *other = entity->parent->first_child; other; other = other->next)
+		if (other != entity && other->type == WORD_INFERENCE && other->ended_early &&
+		    other->inference.tid == entity->inference.tid)
+			return end_inference(rebuilder, other, entity->inference.start_ns,
+					     WORKLOADS_DROPPED);
+	return 0;
+}
+
 /* Arm NN's asynchronous path ends an inference before it runs the first workload. */
 static int end_or_await_executions(struct rebuilder *rebuilder, struct entity *entity, u64 end_ns)
 {
@@ -159,7 +173,7 @@ static int end_or_await_executions(struct rebuilder *rebuilder, struct entity *e
 	entity->ended_early = rebuilder->native && !entity->inference.nr_executions &&
 			      entity->parent->nr_compute_layers;
 	if (err || entity->ended_early)
-		return err;
+		return err ?: give_up_predecessor(rebuilder, entity);
 	return end_inference(rebuilder, entity, end_ns, NULL);
 }
 
