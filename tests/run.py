@@ -11,6 +11,7 @@ import signal
 import subprocess
 import sys
 import textwrap
+import time
 import unittest
 from collections import Counter
 from collections.abc import Iterator
@@ -88,12 +89,15 @@ def python_outcomes(folder: str, options: argparse.Namespace) -> Iterator[Outcom
     path = Path(__file__).parent / folder
     sys.path.insert(0, str(path))
     modules = options.module or sorted(file.stem for file in path.glob("test_*.py"))
-    suite = loader.loadTestsFromNames([name for name in modules if name not in options.without])
+    wanted = [name for name in modules if f"{name}." not in options.without]
+    suite = loader.loadTestsFromNames(wanted)
     for test in test_cases(suite):
         name = f"{folder}.{test.id()}"
-        if not selected(name, options.only) and not loader.errors:
+        left_out = any(word in name for word in options.without)
+        if (left_out or not selected(name, options.only)) and not loader.errors:
             continue
         result = unittest.TestResult()
+        start = time.monotonic()
         signal.alarm(TIMEOUT)
         test.run(result)
         signal.alarm(0)
@@ -103,7 +107,7 @@ def python_outcomes(folder: str, options: argparse.Namespace) -> Iterator[Outcom
         elif result.skipped:
             yield Outcome("SKIP", name, result.skipped[0][1])
         else:
-            yield Outcome("PASS", name)
+            yield Outcome("PASS", name, f"{time.monotonic() - start:.1f} s")
 
 
 def summary(counts: Counter[str]) -> int:
@@ -122,8 +126,8 @@ def main() -> int:
     parser.add_argument("--vm", action="store_true", help="run the guest runner's own tests")
     parser.add_argument("--module", action="append", default=[], metavar="NAME",
                         help="load this module of tests rather than all; may be repeated")
-    parser.add_argument("--without", action="append", default=[], metavar="NAME",
-                        help="leave this module of tests out; may be repeated")
+    parser.add_argument("--without", action="append", default=[], metavar="WORD",
+                        help="leave out the modules and tests named so; may be repeated")
     parser.add_argument("--only", action="append", default=[], metavar="WORD",
                         help="select the tests whose name holds WORD; may be repeated")
     parser.add_argument("-v", "--verbose", action="store_true", help="name passing tests too")
@@ -138,7 +142,7 @@ def main() -> int:
             if verdict != "PASS":
                 print(f"{verdict} {name}\n{textwrap.indent(detail.strip(), '    ')}", flush=True)
             elif options.verbose:
-                print(verdict, name, flush=True)
+                print(verdict, name, detail.strip(), flush=True)
     return summary(counts)
 
 

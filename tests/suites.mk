@@ -3,6 +3,7 @@
 
 RUN_TESTS = $(PYTHON) -B tests/run.py $(addprefix --only=,$(TESTS)) $(if $(filter 1,$(V)),-v)
 modules = $(addprefix --module=test_,$(1))
+# Each word starts a test's name or, with a dot after it, is a whole module's.
 without = $(addprefix --without=test_,$(1))
 
 # $(call using,FOLDER OF NNSNOOP,FOLDER OF SUBJECTS)
@@ -10,8 +11,13 @@ using = NNSNOOP=$(abspath $(1)/nnsnoop) NNSNOOP_SUBJECTS=$(abspath $(2)/tests/su
 backends_23_08 = NNSNOOP_BACKEND_PATH=$(ROOTS)/trixie-$(1)/usr/lib/$(2)-linux-gnu/armnn33
 in_guest = $(call boot,$(1)) NNSNOOP_TEST_TIMEOUT=240 NNSNOOP_CONSUMERS=$(NNSNOOP_CONSUMERS)
 
-KERNEL_INDEPENDENT := report diff export reading
-NEON_ONLY := backends
+# An emulated guest takes seconds per test, so each leaves out what its kernel has no part in.
+# FULL=1 puts the slow ones back.
+KERNEL_INDEPENDENT := report. diff. export. reading. list.
+SLOW := $(if $(FULL),,command. content. pyarmnn demo_ random_graphs)
+NOT_IN_GUESTS := $(KERNEL_INDEPENDENT) $(SLOW)
+ONLY_23_08 := async. all_tensors_preimported
+NEON_ONLY := backends.
 NEON := NNSNOOP_BACKENDS=CpuAcc,CpuRef
 
 # Where this kernel will not trace, a guest stands in for it.
@@ -29,7 +35,7 @@ suite.unit = $(call using,$(O),$(O)) $(RUN_TESTS) $(UNIT_PROGRAMS)
 
 needs.host := $(HOST_NEEDS)
 suite.host = $(on_host) $(call using,$(O),$(O)) $(RUN_TESTS) --e2e \
-	$(if $(filter x86_64,$(HOST_ARCH)),$(call without,$(NEON_ONLY)))
+	$(call without,$(ONLY_23_08)) $(if $(filter x86_64,$(HOST_ARCH)),$(call without,$(NEON_ONLY)))
 
 needs.host-quick := $(HOST_NEEDS)
 suite.host-quick = $(suite.host) $(call modules,oracle content harm report)
@@ -40,20 +46,20 @@ suite.host-23.08 = $(on_host) $(call using,$(O),$(O)/trixie) $(call backends_23_
 
 needs.6.1-amd64 := $(NATIVE) ready-6.1-amd64
 suite.6.1-amd64 = $(call in_guest,6.1-amd64) $(call using,$(O),$(O)) \
-	$(RUN_TESTS) --e2e $(call without,$(KERNEL_INDEPENDENT) $(NEON_ONLY) standin)
+	$(RUN_TESTS) --e2e $(call without,$(NOT_IN_GUESTS) $(ONLY_23_08) $(NEON_ONLY) standin.)
 
 needs.6.12-amd64 := $(NATIVE) ready-6.12-amd64
 suite.6.12-amd64 = $(call in_guest,6.12-amd64) $(call using,$(O),$(O)) \
-	$(RUN_TESTS) --e2e $(call without,$(KERNEL_INDEPENDENT) $(NEON_ONLY) standin)
+	$(RUN_TESTS) --e2e $(call without,$(NOT_IN_GUESTS) $(ONLY_23_08) $(NEON_ONLY) standin.)
 
 needs.6.1-arm64 := cross-arm64 ready-6.1-arm64
 suite.6.1-arm64 = $(call in_guest,6.1-arm64) $(call using,$(O)/arm64,$(O)/arm64) $(NEON) \
-	$(RUN_TESTS) --e2e $(call without,$(KERNEL_INDEPENDENT))
+	$(RUN_TESTS) --e2e $(call without,$(NOT_IN_GUESTS) $(ONLY_23_08))
 
 needs.6.1-arm64-23.08 := $(needs.6.1-arm64) subjects-trixie-arm64
 suite.6.1-arm64-23.08 = $(call in_guest,6.1-arm64) $(call using,$(O)/arm64,$(O)/trixie-arm64) \
 	$(NEON) $(call backends_23_08,arm64,aarch64) \
-	$(RUN_TESTS) --e2e $(call modules,oracle async backends)
+	$(RUN_TESTS) --e2e $(call modules,oracle async backends) $(call without,$(SLOW))
 
 needs.runner := ready-6.1-amd64
 suite.runner = NNSNOOP_TEST_TIMEOUT=240 NNSNOOP_KERNEL=$(KERNELS)/6.1-amd64 $(RUN_TESTS) --vm
