@@ -112,6 +112,7 @@ struct record_header {
 struct network_record {
 	struct record_header header;
 	__u64 key;
+	__u64 identity;
 	__u64 start_time;
 	__u32 library;
 	__u32 load_observed;

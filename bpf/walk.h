@@ -171,6 +171,7 @@ static __always_inline bool announce_network(struct walk *walk, __u64 key, __u32
 	struct network_record record = {
 		.header.network = walk->network->serial,
 		.key = key,
+		.identity = walk->network->identity,
 		.start_time = walk->network->start_time,
 		.library = library,
 		.load_observed = walk->network->load_observed,

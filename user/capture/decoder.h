@@ -34,6 +34,7 @@ struct traced_network {
 	struct traced_process *process;
 	struct structure *structure;
 	u64 key;
+	u64 identity;
 	bool is_declared;
 	bool has_warned_of_inputs, has_warned_of_queues;
 };

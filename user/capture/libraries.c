@@ -91,6 +91,7 @@ int libraries_add(struct libraries *libraries, const char *location, const char 
 	}
 	if (*library->plan->missing)
 		notice("%s: cannot record %s", path, library->plan->missing);
+	library->serial = ++libraries->last_serial;
 	*result = libraries->slots[library->index] = library;
 	return 0;
 }

@@ -13,6 +13,7 @@ struct library {
 	struct stat status;
 	struct plan *plan;
 	u8 index;
+	u64 serial; /* never 0, and never reused */
 	struct probe {
 		pid_t pid; /* 0 for every process */
 		struct attachment attachment;
@@ -23,6 +24,7 @@ struct library {
 struct libraries {
 	struct collector *collector;
 	u32 roles;
+	u64 last_serial;
 	struct library *slots[MAX_LIBRARIES];
 };
 

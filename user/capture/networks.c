@@ -74,7 +74,8 @@ static int add_network(struct decoder *decoder, const struct traced_thread *thre
 		free(traced);
 		return fail_no_memory();
 	}
-	*traced = (struct traced_network){ network, plan, thread->process, .key = record->key };
+	*traced = (struct traced_network){ network, plan, thread->process, .key = record->key,
+					   .identity = record->identity };
 	network->pid = thread->process->pid;
 	network->tid = thread->tid;
 	network->start_ns = record->start_time;

@@ -12,7 +12,12 @@
 
 #define TICK_NS	    (250 * NSEC_PER_MSEC)
 #define COUNTING_NS (20 * NSEC_PER_MSEC) /* how soon a limit on inferences is noticed */
-#define SWEEP_TICKS 4
+#define SWEEP_NS    NSEC_PER_SEC
+
+static const u32 level_roles[] = {
+	[LEVEL_LAYER] = ALL_ROLES,
+	[LEVEL_STRUCTURE] = ROLE_BIT(SITE_BEGIN) | ROLE_BIT(SITE_LOAD) | ROLE_BIT(SITE_RETIRE),
+};
 
 static bool wants_process(struct decoder *decoder, const struct traced_process *process)
 {
@@ -37,7 +42,8 @@ int session_open(struct session *session, const struct session_options *options)
 	session->collector.decoder.max_inferences = options->max_inferences;
 	targets->options = &options->targets;
 	targets->epoll = session->epoll;
-	targets->libraries = (struct libraries){ &session->collector, ALL_ROLES };
+	targets->libraries = (struct libraries){ &session->collector, level_roles[options->level] };
+	session->collector.decoder.omits_steps = options->level != LEVEL_LAYER;
 	targets->launch.arguments = options->targets.command;
 	targets->launch.redirects_output = options->keeps_standard_output;
 	if (!err && options->targets.command) {
@@ -78,19 +84,23 @@ static void wait_until(const struct session *session, u64 time)
 	epoll_wait(session->epoll, &event, 1, (int)((wait_ns + NSEC_PER_MSEC - 1) / NSEC_PER_MSEC));
 }
 
-static int tick(struct session *session, u64 count)
+static int tick(struct session *session)
 {
-	return (count % SWEEP_TICKS ? 0 : collector_sweep(&session->collector)) ?:
-		       sink_call(session->collector.decoder.sink, flush)	?:
-		       session->tick ? session->tick(session) :
-				       0;
+	int err = 0;
+
+	if (monotonic_ns() - session->swept_ns >= SWEEP_NS) {
+		session->swept_ns = monotonic_ns();
+		err = collector_sweep(&session->collector);
+	}
+	err = err ?: sink_call(session->collector.decoder.sink, flush);
+	return err || !session->tick ? err : session->tick(session);
 }
 
 static int record(struct session *session)
 {
-	u64 duration = session->options->duration_ns, nr_ticks = 0;
+	u64 duration = session->options->duration_ns, period = session->options->tick_ns ?: TICK_NS;
 	u64 end_ns = duration ? session->start_ns + duration : UINT64_MAX;
-	u64 tick_ns = session->start_ns + TICK_NS;
+	u64 tick_ns = session->start_ns + period;
 	int err = 0;
 
 	while (!err && !should_stop(session, end_ns)) {
@@ -98,8 +108,8 @@ static int record(struct session *session)
 		err = collector_drain(&session->collector);
 		if (err || monotonic_ns() < tick_ns)
 			continue;
-		err = tick(session, ++nr_ticks);
-		tick_ns = monotonic_ns() + TICK_NS;
+		err = tick(session);
+		tick_ns = monotonic_ns() + period;
 	}
 	return err;
 }

@@ -5,8 +5,15 @@
 
 #include "capture/targets.h"
 
+enum level {
+	LEVEL_LAYER,
+	LEVEL_STRUCTURE, /* only networks are of use */
+};
+
 struct session_options {
 	struct target_options targets;
+	enum level level;
+	u64 tick_ns; /* 0 for four ticks a second */
 	u64 buffer_size;
 	u64 duration_ns;
 	u64 max_inferences;
@@ -20,9 +27,10 @@ struct session {
 	int epoll;
 
 	u64 start_ns;
+	u64 swept_ns;
 	bool command_failed; /* it could not be started */
 	bool targets_exited;
-	/* Called a few times a second while recording. May be NULL. */
+	/* Called at each tick. May be NULL. */
 	int (*tick)(struct session *session);
 	void *context;
 };

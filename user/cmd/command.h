@@ -22,6 +22,7 @@ struct command {
 	int (*run)(int argc, char **argv);
 };
 
+extern const struct command bridge_command;
 extern const struct command list_command;
 extern const struct command record_command;
 extern const struct command report_command;

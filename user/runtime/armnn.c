@@ -26,5 +26,6 @@ const struct runtime armnn_runtime = {
 	.add_layer = armnn_add_layer,
 	.finish = armnn_finish,
 	.map_steps = armnn_map_steps,
+	.queued_layer = armnn_queued_layer,
 	.release = armnn_release,
 };

@@ -17,6 +17,7 @@ int armnn_finish(const struct structure_end_record *record, struct network *netw
 		 struct structure *structure);
 bool armnn_map_steps(const struct structure *structure, const struct queue_set *queues,
 		     const struct begin_detail *begin, struct execution *steps);
+u32 armnn_queued_layer(const struct structure *structure, u32 queue, u32 index);
 void armnn_release(struct structure *structure);
 
 #endif

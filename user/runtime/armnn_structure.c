@@ -205,6 +205,13 @@ bool armnn_map_steps(const struct structure *structure, const struct queue_set *
 	return true;
 }
 
+u32 armnn_queued_layer(const struct structure *structure, u32 queue, u32 index)
+{
+	return index < structure->queues[queue].count ?
+		       structure->queues[queue].items[index].layer :
+		       NO_LAYER;
+}
+
 void armnn_release(struct structure *structure)
 {
 	if (!structure)

@@ -29,6 +29,8 @@ struct runtime {
 	 */
 	bool (*map_steps)(const struct structure *structure, const struct queue_set *queues,
 			  const struct begin_detail *begin, struct execution *steps);
+	/* The layer of a workload in a full queue of path 0, or NO_LAYER past its end. */
+	u32 (*queued_layer)(const struct structure *structure, u32 queue, u32 index);
 	void (*release)(struct structure *structure);
 };
 
