@@ -13,6 +13,7 @@ static const struct command *const commands[] = {
 	&diff_command,
 	&export_command,
 	&dump_command,
+	&selftest_command,
 };
 
 static void print_usage(FILE *out)

@@ -29,6 +29,7 @@ extern const struct command report_command;
 extern const struct command diff_command;
 extern const struct command export_command;
 extern const struct command dump_command;
+extern const struct command selftest_command;
 
 /*
  * Passes each option to @handle, which returns 0 or fails. Short options are the entries of
