@@ -40,9 +40,17 @@ endif
 
 all: $(O)/nnsnoop
 
-$(O)/nnsnoop: $(OBJECTS)
+# STATIC=1 links a binary that needs no other file. The stamp relinks when the choice changes.
+# The tests ask for nnsnoop-static, which is that binary under a name of its own.
+LINKAGE := $(O)/linkage.$(if $(filter 1,$(STATIC)),static,dynamic)
+
+$(LINKAGE):
+	$(Q)mkdir -p $(@D) && rm -f $(O)/linkage.* && touch $@
+
+$(O)/nnsnoop $(O)/nnsnoop-static: $(OBJECTS) $(LINKAGE)
 	$(say) LINK $@
-	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) $(if $(filter %-static %.static,$@ $^),-static) -o $@ \
+		$(OBJECTS) $(LIBS)
 
 # BPF code for one architecture would load on the other and read the wrong registers.
 .PHONY: right-arch
@@ -81,6 +89,7 @@ clean:
 -include tests/tests.mk
 -include tests/roots.mk
 -include tests/vm.mk
+-include kmod/kmod.mk
 -include tests/consumers.mk
 -include tests/standin/standin.mk
 -include tests/suites.mk
