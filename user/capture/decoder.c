@@ -109,6 +109,12 @@ static int note_name(struct decoder *decoder, struct traced_thread *thread, cons
 			 &(struct task){ thread->process->pid, thread->tid, thread->comm });
 }
 
+static int announce_exit(struct decoder *decoder, const struct traced_thread *thread)
+{
+	return sink_call(decoder->sink, task,
+			 &(struct task){ thread->process->pid, thread->tid, thread->comm, true });
+}
+
 static void free_thread(void *thread)
 {
 	frames_release(thread);
@@ -117,7 +123,8 @@ static void free_thread(void *thread)
 
 static int end_thread(struct decoder *decoder, struct traced_thread *thread, u64 time)
 {
-	int err = frames_give_up(decoder, thread, "its thread exited", time);
+	int err = frames_give_up(decoder, thread, "its thread exited", time) ?:
+			  announce_exit(decoder, thread);
 
 	thread->process->leader_exited |= thread->tid == thread->process->pid;
 	thread->process->last_exit_ns = time;
@@ -193,6 +200,7 @@ static bool reap_thread(void *value, void *context)
 	if (!thread->has_ended && !thread->process->has_ended)
 		return false;
 	frames_drop(reaping->decoder, thread);
+	reaping->err = reaping->err ?: announce_exit(reaping->decoder, thread);
 	free_thread(thread);
 	return true;
 }

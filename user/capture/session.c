@@ -106,7 +106,7 @@ static int record(struct session *session)
 	while (!err && !should_stop(session, end_ns)) {
 		wait_until(session, min(tick_ns, end_ns));
 		err = collector_drain(&session->collector);
-		if (err || monotonic_ns() < tick_ns)
+		if (err || (!signals_take_nudge() && monotonic_ns() < tick_ns))
 			continue;
 		err = tick(session);
 		tick_ns = monotonic_ns() + period;

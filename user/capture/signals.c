@@ -13,21 +13,30 @@
 /* sudo and a terminal can both deliver one Ctrl-C, so a quick repeat is not impatience. */
 #define PATIENCE_NS (2 * NSEC_PER_SEC)
 
-static const int caught[] = { SIGINT, SIGTERM, SIGHUP, SIGPIPE, SIGXFSZ };
+static const int caught[] = { SIGINT, SIGTERM, SIGHUP, SIGUSR2, SIGIO, SIGPIPE, SIGXFSZ };
 static struct sigaction inherited[ARRAY_SIZE(caught)];
 static volatile u64 stop_asked_ns;
+static bool is_snapshot_wanted, is_nudged;
 static int wakeup;
+
+static void ask_to_stop(int number)
+{
+	if (stop_asked_ns && monotonic_ns() - stop_asked_ns > PATIENCE_NS)
+		_exit(128 + number);
+	if (!stop_asked_ns)
+		stop_asked_ns = monotonic_ns();
+}
 
 static void on_signal(int number)
 {
 	int saved_errno = errno;
 
-	if (number == SIGPIPE || number == SIGXFSZ)
-		return;
-	if (stop_asked_ns && monotonic_ns() - stop_asked_ns > PATIENCE_NS)
-		_exit(128 + number);
-	if (!stop_asked_ns)
-		stop_asked_ns = monotonic_ns();
+	if (number == SIGUSR2)
+		__atomic_store_n(&is_snapshot_wanted, true, __ATOMIC_SEQ_CST);
+	if (number == SIGUSR2 || number == SIGIO)
+		__atomic_store_n(&is_nudged, true, __ATOMIC_SEQ_CST);
+	else if (number != SIGPIPE && number != SIGXFSZ)
+		ask_to_stop(number);
 	eventfd_write(wakeup, 1);
 	errno = saved_errno;
 }
@@ -57,4 +66,14 @@ void signals_restore(void)
 bool signals_ask_to_stop(void)
 {
 	return stop_asked_ns;
+}
+
+bool signals_take_snapshot_request(void)
+{
+	return __atomic_exchange_n(&is_snapshot_wanted, false, __ATOMIC_SEQ_CST);
+}
+
+bool signals_take_nudge(void)
+{
+	return __atomic_exchange_n(&is_nudged, false, __ATOMIC_SEQ_CST);
 }

@@ -66,6 +66,7 @@ struct task {
 	u32 pid;
 	u32 tid;
 	const char *name;
+	bool has_exited; /* from a live source: this is its last name */
 };
 
 /*
