@@ -12,6 +12,10 @@ const volatile bool follow_children;
 const volatile __u64 collector_namespace_device, collector_namespace_inode;
 const volatile __u32 collector_pid;
 
+/* With has_cgroup, only tasks in or below the cgroup are. */
+const volatile bool has_cgroup;
+
+MAP(cgroup, BPF_MAP_TYPE_CGROUP_ARRAY, 1, __u32, __u32);
 MAP(followed, BPF_MAP_TYPE_HASH, MAX_FOLLOWED, __u64, __u8);
 
 static __always_inline bool is_collector(void)
@@ -57,6 +61,8 @@ static __always_inline struct thread_state *enrol_thread(void *context, bool *is
 	struct thread_state *thread;
 
 	if (follow_children && !bpf_map_lookup_elem(&followed, &task))
+		return NULL;
+	if (has_cgroup && bpf_current_task_under_cgroup(&cgroup, 0) != 1)
 		return NULL;
 	process = find_process() ?: add_process(tgid);
 	*is_lost = !process || !process->is_ignored;

@@ -81,7 +81,7 @@ static int compare_addresses(const void *left, const void *right)
 	return (a->address > b->address) - (a->address < b->address);
 }
 
-static int read_functions(struct image *image)
+int image_read_functions(struct image *image)
 {
 	Elf_Scn *section = NULL, *full_symbols = NULL;
 	GElf_Shdr header;
@@ -115,10 +115,10 @@ static int check_header(struct image *image)
 	    memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
 		return fail(ENOEXEC, "it is not an ELF file");
 	if (header.e_ident[EI_CLASS] != ELFCLASS64)
-		return fail(ENOTSUP, "it is 32-bit, and only 64-bit programs can be traced");
+		return fail(ELIBBAD, "it is 32-bit, and only 64-bit programs can be traced");
 	if (header.e_ident[EI_DATA] != ELFDATA2LSB ||
 	    (header.e_machine != EM_X86_64 && header.e_machine != EM_AARCH64))
-		return fail(ENOTSUP, "it is for neither x86-64 nor arm64");
+		return fail(ELIBBAD, "it is for neither x86-64 nor arm64");
 	if (header.e_type != ET_DYN && header.e_type != ET_EXEC)
 		return fail(ENOEXEC, "it is neither a program nor a shared library");
 	if (!header.e_shnum || header.e_shnum > MAX_SECTIONS || header.e_phnum > MAX_SEGMENTS)
@@ -144,7 +144,7 @@ static int read_image(struct image *image)
 	for (size_t i = 0; i < image->nr_segments; i++)
 		if (!gelf_getphdr(image->elf, (int)i, &image->segments[i]))
 			return fail(ENOEXEC, "its segment table is damaged");
-	return read_functions(image);
+	return 0;
 }
 
 int image_open(int fd, struct image **result)
@@ -354,4 +354,36 @@ const char *image_interpreter(struct image *image)
 	const u8 *path = image_section(image, ".interp", &address, &size);
 
 	return size && !path[size - 1] ? (const char *)path : NULL;
+}
+
+static bool range_mentions(int fd, u64 offset, u64 size, const char *text)
+{
+	size_t length = strlen(text);
+	char chunk[65536];
+
+	for (u64 at = 0; at < size; at += sizeof(chunk) - length) {
+		ssize_t got = pread(fd, chunk, min(sizeof(chunk), size - at), (off_t)(offset + at));
+
+		if (got <= 0)
+			return false;
+		if (memmem(chunk, got, text, length))
+			return true;
+	}
+	return false;
+}
+
+bool image_mentions(const struct image *image, const char *text)
+{
+	u64 budget = MAX_SECTION_SIZE;
+	Elf_Scn *section = NULL;
+	GElf_Shdr header;
+
+	while ((section = elf_nextscn(image->elf, section)) && gelf_getshdr(section, &header)) {
+		u64 size = header.sh_type == SHT_STRTAB ? min(header.sh_size, budget) : 0;
+
+		if (range_mentions(image->fd, header.sh_offset, size, text))
+			return true;
+		budget -= size;
+	}
+	return false;
 }

@@ -27,11 +27,16 @@ struct symbol {
 
 struct image;
 
-/* @fd stays the caller's. Fails with -ENOEXEC if it is no ELF file, -ENOTSUP if a foreign one. */
+/* @fd stays the caller's. Fails with -ENOEXEC if it is no ELF file, -ELIBBAD if a foreign one. */
 int image_open(int fd, struct image **result);
 void image_close(struct image *image);
 enum architecture image_architecture(const struct image *image);
 const char *architecture_name(enum architecture architecture);
+
+/* Whether a symbol's name may contain @text. Unlike reading the symbols, it takes no memory. */
+bool image_mentions(const struct image *image, const char *text);
+/* Comes before any look-up of functions, relocations or dynamic strings. */
+int image_read_functions(struct image *image);
 
 /* The string of the dynamic section's entry number @index with @tag, such as DT_NEEDED. */
 const char *image_dynamic_string(struct image *image, s64 tag, size_t index);

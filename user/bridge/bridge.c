@@ -41,6 +41,12 @@ static void list_names(const struct traced_network *traced, struct nnsnoop_names
 	}
 }
 
+/* The module knows no names or cgroups, so it is told of each process that BPF finds to match. */
+static bool is_narrowed(const struct target_options *targets)
+{
+	return targets->comm || targets->cgroup;
+}
+
 static int send_names(struct sink *sink, struct network *network)
 {
 	struct bridge *bridge = container_of(sink, struct bridge, sink);
@@ -62,7 +68,9 @@ static int send_names(struct sink *sink, struct network *network)
 	}
 	names.text = (uintptr_t)text;
 	names.text_size = size;
-	if (module_set_names(bridge->module, &names))
+	if ((is_narrowed(bridge->session->targets.options) &&
+	     module_add_process(bridge->module, names.pid)) ||
+	    module_set_names(bridge->module, &names))
 		notice("network %u of pid %u stays unnamed: %s", names.network, network->pid,
 		       error_text());
 	free(text);
@@ -77,7 +85,9 @@ int bridge_open(struct bridge *bridge, struct session *session,
 	/* The module knows a descendant by its parents, so orphans must come to us. */
 	if (targets->command)
 		prctl(PR_SET_CHILD_SUBREAPER, 1);
-	bridge->module = module_open(targets->command ? NNSNOOP_FOLLOW_CHILDREN : 0);
+	bridge->module = module_open(targets->command ? NNSNOOP_FOLLOW_CHILDREN :
+				     targets->all && !is_narrowed(targets) ? NNSNOOP_ALL_PROCESSES :
+									     0);
 	return min(bridge->module, 0);
 }
 

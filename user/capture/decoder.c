@@ -66,7 +66,7 @@ static int add_process(struct decoder *decoder, const struct record_header *head
 		return fail_no_memory();
 	}
 	*process = (struct traced_process){ header->process, header->process_key, pid };
-	process->is_ignored = decoder->wants && !decoder->wants(decoder, process);
+	process->is_ignored = decoder->wants && !decoder->wants(decoder, process, header->comm);
 	*result = process;
 	if (process->is_ignored || tid == pid ||
 	    read_small_file(name, sizeof(name), "/proc/%u/comm", pid))
@@ -238,6 +238,28 @@ int decoder_reap(struct decoder *decoder, u64 time)
 	hashmap_remove_if(&decoder->networks, reap_network, &reaping);
 	hashmap_remove_if(&decoder->processes, reap_process, NULL);
 	return reaping.err;
+}
+
+void decoder_note_blindness(struct decoder *decoder, u32 pid, u64 from_ns, u64 until_ns)
+{
+	struct traced_process *process;
+
+	hashmap_for_each(&decoder->processes, process) {
+		if (process->pid == pid) {
+			process->blind_from_ns = from_ns;
+			process->blind_until_ns = until_ns;
+		}
+	}
+}
+
+bool decoder_uses_plan(const struct decoder *decoder, const struct plan *plan)
+{
+	const struct traced_network *traced;
+
+	hashmap_for_each(&decoder->networks, traced)
+		if (traced->plan == plan)
+			return true;
+	return false;
 }
 
 void decoder_release(struct decoder *decoder)

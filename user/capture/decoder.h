@@ -26,6 +26,7 @@ struct traced_process {
 	bool leader_exited;
 	u32 last_tid;
 	u64 last_exit_ns;
+	u64 blind_from_ns, blind_until_ns; /* its hits went unseen */
 };
 
 struct traced_network {
@@ -54,7 +55,8 @@ struct decoder {
 	struct sink *sink;
 	const struct plan *plans[MAX_LIBRARIES];
 	/* Asked once per process; NULL wants them all. */
-	bool (*wants)(struct decoder *decoder, const struct traced_process *process);
+	bool (*wants)(struct decoder *decoder, const struct traced_process *process,
+		      const char *comm);
 	bool omits_steps;
 	u64 max_inferences; /* 0 for no limit */
 	struct capture_totals totals;
@@ -79,6 +81,9 @@ int decoder_report_loss(struct decoder *decoder, const struct loss *loss);
 int decoder_reap(struct decoder *decoder, u64 time);
 /* Takes what a thread had not sent when the capture stopped at @time. */
 int decoder_add_remainder(struct decoder *decoder, const struct thread_state *state, u64 time);
+/* Inferences of @pid that overlap this time are lost, because hits of theirs may be. */
+void decoder_note_blindness(struct decoder *decoder, u32 pid, u64 from_ns, u64 until_ns);
+bool decoder_uses_plan(const struct decoder *decoder, const struct plan *plan);
 void decoder_release(struct decoder *decoder);
 
 static inline bool decoder_is_full(const struct decoder *decoder)

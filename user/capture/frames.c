@@ -71,7 +71,9 @@ static int close_frame(struct decoder *decoder, struct traced_thread *thread,
 	/* One that ran no workload was rejected by the runtime. */
 	if ((frame->counts_steps && !frame->has_started) || decoder_is_full(decoder))
 		return 0;
-	if (!traced || !frame->has_network || frame->nr_done > frame->nr_expected) {
+	if (!traced || !frame->has_network || frame->nr_done > frame->nr_expected ||
+	    (frame->start_ns < thread->process->blind_until_ns &&
+	     time > thread->process->blind_from_ns)) {
 		decoder_spoil(decoder, 1, frame->start_ns);
 		return 0;
 	}

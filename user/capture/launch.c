@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <glob.h>
+#include <grp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,6 +15,7 @@
 #include "runtime/runtime.h"
 #include "util/error.h"
 #include "util/text.h"
+#include "util/units.h"
 
 #define LINKER_CACHE "/etc/ld.so.cache"
 
@@ -52,6 +54,27 @@ int launch_find(struct launch *launch)
 		     0;
 }
 
+int launch_find_user(struct launch *launch)
+{
+	u64 uid;
+
+	if (!launch->user_name)
+		return 0;
+	launch->user = getpwnam(launch->user_name);
+	if (!launch->user && !parse_count(launch->user_name, &uid) && uid == (uid_t)uid)
+		launch->user = getpwuid(uid);
+	return launch->user ?
+		       0 :
+		       fail(ENOENT, "there is no user '%s'; check it with 'id'", launch->user_name);
+}
+
+static bool become_user(const struct passwd *user)
+{
+	return !user || (!initgroups(user->pw_name, user->pw_gid) && !setgid(user->pw_gid) &&
+			 !setuid(user->pw_uid) && !setenv("HOME", user->pw_dir, 1) &&
+			 !setenv("USER", user->pw_name, 1) && !setenv("LOGNAME", user->pw_name, 1));
+}
+
 static int wait_for(pid_t pid)
 {
 	int status = 0;
@@ -82,7 +105,8 @@ static int visit_listing(FILE *listing, library_visitor visit, void *context)
 }
 
 /* The program's own dynamic linker knows its run path and all else. It runs none of the program. */
-static int ask_linker(const char *linker, const char *program, library_visitor visit, void *context)
+static int ask_linker(const struct passwd *user, const char *linker, const char *program,
+		      library_visitor visit, void *context)
 {
 	FILE *listing;
 	int ends[2], err;
@@ -94,7 +118,8 @@ static int ask_linker(const char *linker, const char *program, library_visitor v
 	if (!pid) {
 		dup2(ends[1], STDOUT_FILENO);
 		dup2(open("/dev/null", O_WRONLY | O_CLOEXEC), STDERR_FILENO);
-		execl(linker, linker, "--list", program, NULL);
+		if (become_user(user))
+			execl(linker, linker, "--list", program, NULL);
 		_exit(127);
 	}
 	close(ends[1]);
@@ -107,8 +132,9 @@ static int ask_linker(const char *linker, const char *program, library_visitor v
 	return err;
 }
 
-static int visit_linked(const char *command, library_visitor visit, void *context)
+static int visit_linked(const struct launch *launch, library_visitor visit, void *context)
 {
+	const char *command = launch->path;
 	int fd = open(command, O_RDONLY | O_CLOEXEC), err;
 	struct image *image = NULL;
 	char program[PATH_MAX];
@@ -122,7 +148,8 @@ static int visit_linked(const char *command, library_visitor visit, void *contex
 	else if (realpath(command, program))
 		err = visit(program, true, context) ?:
 			      image_interpreter(image) ?
-			      ask_linker(image_interpreter(image), program, visit, context) :
+			      ask_linker(launch->user, image_interpreter(image), program, visit,
+					 context) :
 			      0;
 	image_close(image);
 	close(fd);
@@ -168,14 +195,19 @@ static int visit_folders(const char *folders, const char *prefix, library_visito
 	return err;
 }
 
-int launch_for_each_library(const struct launch *launch, library_visitor visit, void *context)
+int for_each_system_library(library_visitor visit, void *context)
 {
-	int err = visit_linked(launch->path, visit, context);
+	int err = 0;
 
 	for (const struct runtime *const *runtime = runtimes; !err && *runtime; runtime++)
 		err = visit_folders(getenv("LD_LIBRARY_PATH") ?: "", (*runtime)->library_prefix, visit, context) ?:
 			      visit_cache((*runtime)->library_prefix, visit, context);
 	return err;
+}
+
+int launch_for_each_library(const struct launch *launch, library_visitor visit, void *context)
+{
+	return visit_linked(launch, visit, context) ?: for_each_system_library(visit, context);
 }
 
 static void become_command(const struct launch *launch, int report)
@@ -185,7 +217,8 @@ static void become_command(const struct launch *launch, int report)
 	if (launch->redirects_output)
 		dup2(STDERR_FILENO, STDOUT_FILENO);
 	signals_restore();
-	execvp(launch->path, launch->arguments);
+	if (become_user(launch->user))
+		execvp(launch->path, launch->arguments);
 	code = errno;
 	_exit(write(report, &code, sizeof(code)) < 0 ? 126 : 127);
 }

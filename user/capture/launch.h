@@ -4,6 +4,7 @@
 #define NNSNOOP_CAPTURE_LAUNCH_H
 
 #include <limits.h>
+#include <pwd.h>
 #include <sys/types.h>
 
 #include "util/base.h"
@@ -11,10 +12,13 @@
 struct launch {
 	char *const *arguments;
 	char path[PATH_MAX];
+	const char *user_name; /* NULL to stay as we are */
+	struct passwd *user;
 	bool redirects_output; /* to standard error, because the capture has standard output */
 	pid_t pid;
 };
 
+int launch_find_user(struct launch *launch);
 /* Finds the command as a shell would. Fails with -ENOENT or -EACCES. */
 int launch_find(struct launch *launch);
 
@@ -24,6 +28,10 @@ int launch_find(struct launch *launch);
  */
 int launch_for_each_library(const struct launch *launch,
 			    int (*visit)(const char *path, bool is_linked, void *context),
+			    void *context);
+
+/* The last part of that alone. */
+int for_each_system_library(int (*visit)(const char *path, bool is_linked, void *context),
 			    void *context);
 
 int launch_start(struct launch *launch);

@@ -2,29 +2,20 @@
 #include "capture/libraries.h"
 
 #include <fcntl.h>
-#include <stdio.h>
+#include <linux/magic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "util/array.h"
 #include "util/error.h"
+#include "util/file.h"
+#include "util/units.h"
 
-int open_regular_file(const char *path, struct stat *status)
-{
-	int handle = open(path, O_PATH | O_CLOEXEC), fd;
-	char link[32];
-
-	if (handle < 0)
-		return fail(errno, "%s", strerror(errno));
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", handle);
-	if (fstat(handle, status) || !S_ISREG(status->st_mode))
-		fd = fail(ENOEXEC, "it is not a regular file");
-	else if ((fd = open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK)) < 0)
-		fd = fail(errno, "%s", strerror(errno));
-	close(handle);
-	return fd;
-}
+#define MAX_IRRELEVANT 16384
+#define CROWDED	       (MAX_LIBRARIES * 3 / 4)
+#define IDLE_NS	       (5 * NSEC_PER_SEC)
 
 static void detach(struct library *library)
 {
@@ -43,16 +34,52 @@ static void free_library(struct library *library)
 	free(library);
 }
 
-static struct library *find_same_file(const struct libraries *libraries, const struct stat *status)
+static bool is_same_file(const struct stat *a, const struct stat *b)
 {
-	for (int i = 0; i < MAX_LIBRARIES; i++) {
-		struct library *library = libraries->slots[i];
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
 
-		if (library && library->status.st_dev == status->st_dev &&
-		    library->status.st_ino == status->st_ino)
-			return library;
+/* Network filesystems say EAGAIN to a lease even when nobody is writing. */
+static bool has_leases(int fd)
+{
+	struct statfs filesystem;
+
+	return !fstatfs(fd, &filesystem) && filesystem.f_type != NFS_SUPER_MAGIC &&
+	       filesystem.f_type != CIFS_SUPER_MAGIC && filesystem.f_type != SMB2_SUPER_MAGIC;
+}
+
+/*
+ * Probes belong to the inode, so after a rewrite in place they would land inside new instructions.
+ * A lease holds a writer back until we have let go. Not every filesystem gives one.
+ */
+static int take_lease(struct library *library)
+{
+	library->is_leased = !fcntl(library->fd, F_SETLEASE, F_RDLCK);
+	if (!library->is_leased && errno == EAGAIN && has_leases(library->fd))
+		return fail(EBUSY,
+			    "it is open for writing, so its code may change; try again later");
+	return 0;
+}
+
+bool library_is_stale(const struct library *library)
+{
+	struct stat status;
+
+	if (library->is_leased && fcntl(library->fd, F_GETLEASE) != F_RDLCK)
+		return true;
+	return fstat(library->fd, &status) ||
+	       file_version(&status) != file_version(&library->status);
+}
+
+static int find_slot(struct libraries *libraries, struct library *library)
+{
+	/* In turn, so that hits still in a thread's batch are not taken for a newcomer's. */
+	for (u64 i = 0; i < MAX_LIBRARIES; i++) {
+		library->index = (libraries->last_serial + i) % MAX_LIBRARIES;
+		if (!libraries->slots[library->index])
+			return 0;
 	}
-	return NULL;
+	return fail(EBUSY, "%d libraries are being traced already", MAX_LIBRARIES);
 }
 
 static int analyse(struct libraries *libraries, struct library *library, const char *path)
@@ -64,36 +91,64 @@ static int analyse(struct libraries *libraries, struct library *library, const c
 	if (library->plan->architecture != HOST_ARCHITECTURE)
 		return fail(ENOTSUP, "it is built for %s",
 			    architecture_name(library->plan->architecture));
-	while (library->index < MAX_LIBRARIES && libraries->slots[library->index])
-		library->index++;
-	if (library->index == MAX_LIBRARIES)
-		return fail(ENOTSUP, "%d libraries are being traced already", MAX_LIBRARIES);
 	library->path = strdup(path);
 	if (!library->path)
 		return fail_no_memory();
-	return collector_set_plan(libraries->collector, library->index, library->plan);
+	err = take_lease(library) ?: find_slot(libraries, library);
+	if (!err && library_is_stale(library))
+		err = fail(EBUSY, "it changed while it was being read; try again later");
+	return err ?: collector_set_plan(libraries->collector, library->index, library->plan);
 }
 
-int libraries_add(struct libraries *libraries, const char *location, const char *path,
-		  struct library **result)
+static int admit(struct libraries *libraries, struct library *library, const char *path)
 {
-	struct library *library = calloc(1, sizeof(*library));
+	u64 version = file_version(&library->status);
 	int err;
 
-	if (!library)
-		return fail_no_memory();
-	library->fd = open_regular_file(location, &library->status);
-	*result = library->fd < 0 ? NULL : find_same_file(libraries, &library->status);
-	err = library->fd < 0 ? library->fd : *result ? 0 : analyse(libraries, library, path);
-	if (err || *result) {
-		free_library(library);
-		return err ? fail(-err, "%s: %s", path, error_text()) : 0;
-	}
+	if (hashmap_get(&libraries->irrelevant, version))
+		return fail(ENOENT, "it has no supported runtime");
+	err = analyse(libraries, library, path);
+	if (libraries->irrelevant.count == MAX_IRRELEVANT)
+		hashmap_clear(&libraries->irrelevant, NULL);
+	if (err == -ENOENT && hashmap_put(&libraries->irrelevant, version, libraries))
+		return -ENOMEM;
+	if (err)
+		return err;
 	if (*library->plan->missing)
 		notice("%s: cannot record %s", path, library->plan->missing);
 	library->serial = ++libraries->last_serial;
-	*result = libraries->slots[library->index] = library;
+	library->used_ns = monotonic_ns();
+	library->mapped_inode = library->status.st_ino;
+	libraries->slots[library->index] = library;
 	return 0;
+}
+
+int libraries_add(struct libraries *libraries, int fd, const char *path, struct library **result)
+{
+	struct library *library = fd < 0 ? NULL : calloc(1, sizeof(*library));
+	int err;
+
+	if (fd < 0)
+		return fail(-fd, "%s: %s", path, error_text());
+	if (!library) {
+		close(fd);
+		return fail_no_memory();
+	}
+	library->fd = fd;
+	fstat(fd, &library->status);
+	for (int i = 0; i < MAX_LIBRARIES; i++) {
+		*result = libraries->slots[i];
+		if (*result && is_same_file(&(*result)->status, &library->status)) {
+			free_library(library);
+			return 0;
+		}
+	}
+	*result = library;
+	err = admit(libraries, library, path);
+	if (!err)
+		return 0;
+	free_library(library);
+	return fail(-err, "%s: %s", path, error_text());
 }
 
 int libraries_probe(struct libraries *libraries, struct library *library, pid_t pid)
@@ -114,7 +169,93 @@ int libraries_probe(struct libraries *libraries, struct library *library, pid_t 
 	if (err)
 		return fail(-err, "%s: %s", library->path, error_text());
 	library->nr_probes++;
-	return 0;
+	return 1;
+}
+
+int library_check_breakpoints(const struct library *library, const struct mapping *mapping)
+{
+	static const u8 breakpoints[][4] = {
+		[ARCH_X86_64] = { 0xcc }, [ARCH_ARM64] = { 0xa0, 0x00, 0x20, 0xd4 }
+	};
+	u64 within = library->plan->sites[0].file_offset - mapping->offset;
+	size_t size = HOST_ARCHITECTURE == ARCH_X86_64 ? 1 : 4;
+	u8 code[4];
+
+	if (within >= mapping->end - mapping->start ||
+	    !process_read(mapping->tid, mapping->start + within, code, size) ||
+	    !memcmp(code, breakpoints[HOST_ARCHITECTURE], size))
+		return 0;
+	return fail(
+		ENOTSUP,
+		"%s: no breakpoint reached pid %d, as happens when overlayfs copies up a mapped "
+		"file; only a restart of the process helps",
+		mapping->path, mapping->pid);
+}
+
+int libraries_drop(struct libraries *libraries, struct library *library)
+{
+	int err;
+
+	detach(library);
+	close(library->fd);
+	library->fd = -1;
+	libraries->slots[library->index] = NULL;
+	library->next_dropped = libraries->dropped;
+	libraries->dropped = library;
+	err = collector_drain(libraries->collector);
+	return collector_set_plan(libraries->collector, library->index, NULL) ?: err;
+}
+
+static int maps_library(const struct mapping *mapping, void *context)
+{
+	struct library *library = context;
+
+	if (mapping->inode != library->mapped_inode)
+		return 0;
+	library->user = mapping->pid;
+	library->used_ns = monotonic_ns();
+	return 1;
+}
+
+static int uses_library(const struct process_info *info, void *context)
+{
+	return process_for_each_mapping(info, maps_library, context) > 0;
+}
+
+static bool is_garbage(struct library *library, bool is_crowded)
+{
+	struct process_info info;
+	struct stat status;
+
+	if (monotonic_ns() - library->used_ns < IDLE_NS)
+		return false;
+	if ((!is_crowded || !library->user) && !stat(library->path, &status) &&
+	    is_same_file(&status, &library->status))
+		return false;
+	if (!process_inspect(library->user, &info) && uses_library(&info, library))
+		return false;
+	return !process_for_each(uses_library, library);
+}
+
+int libraries_collect_garbage(struct libraries *libraries)
+{
+	struct library **link = &libraries->dropped, *library;
+	int count = 0, err = 0;
+
+	while ((library = *link)) {
+		if (decoder_uses_plan(&libraries->collector->decoder, library->plan)) {
+			link = &library->next_dropped;
+			continue;
+		}
+		*link = library->next_dropped;
+		free_library(library);
+	}
+	for (int i = 0; i < MAX_LIBRARIES; i++)
+		count += !!libraries->slots[i];
+	for (int i = 0; !err && i < MAX_LIBRARIES; i++)
+		if (libraries->slots[i] && is_garbage(libraries->slots[i], count > CROWDED))
+			err = libraries_drop(libraries, libraries->slots[i]);
+	return err;
 }
 
 void libraries_detach(struct libraries *libraries)
@@ -129,4 +270,9 @@ void libraries_release(struct libraries *libraries)
 	for (int i = 0; i < MAX_LIBRARIES; i++)
 		if (libraries->slots[i])
 			free_library(libraries->slots[i]);
+	for (struct library *next; libraries->dropped; libraries->dropped = next) {
+		next = libraries->dropped->next_dropped;
+		free_library(libraries->dropped);
+	}
+	hashmap_clear(&libraries->irrelevant, NULL);
 }

@@ -6,19 +6,25 @@
 #include <sys/stat.h>
 
 #include "capture/collector.h"
+#include "capture/process.h"
 
 struct library {
-	char *path; /* for messages */
+	char *path; /* as its first user saw it */
 	int fd;
 	struct stat status;
+	bool is_leased;
 	struct plan *plan;
 	u8 index;
-	u64 serial; /* never 0, and never reused */
+	u64 serial;	    /* never 0, and never reused */
+	ino_t mapped_inode; /* as mappings show it, which on overlayfs may differ */
+	pid_t user;	    /* a process that mapped it, if one is known */
+	u64 used_ns;	    /* when that was last so */
 	struct probe {
 		pid_t pid; /* 0 for every process */
 		struct attachment attachment;
 	} * probes;
 	size_t nr_probes, probe_capacity;
+	struct library *next_dropped;
 };
 
 struct libraries {
@@ -26,16 +32,25 @@ struct libraries {
 	u32 roles;
 	u64 last_serial;
 	struct library *slots[MAX_LIBRARIES];
+	struct library *dropped;   /* kept for their plans, which live networks still use */
+	struct hashmap irrelevant; /* versions of files that hold no runtime */
 };
 
-/* Opens @location, which messages call @path. Fails with -ENOENT if it holds no runtime. */
-int libraries_add(struct libraries *libraries, const char *location, const char *path,
-		  struct library **result);
+/*
+ * Takes over @fd, which may be a negative errno. Fails with -ENOENT if the file holds no runtime,
+ * and with -EBUSY if it is being written.
+ */
+int libraries_add(struct libraries *libraries, int fd, const char *path, struct library **result);
+/* Returns 1 if that placed new probes, and 0 if @pid was covered already. */
 int libraries_probe(struct libraries *libraries, struct library *library, pid_t pid);
+/* Fails if the probes are certainly not in @mapping, although the kernel took them. */
+int library_check_breakpoints(const struct library *library, const struct mapping *mapping);
+/* Whether the file has been changed, or somebody is waiting to change it. */
+bool library_is_stale(const struct library *library);
+int libraries_drop(struct libraries *libraries, struct library *library);
+/* Drops those that nobody uses and that are deleted, in a container, or taking up a needed slot. */
+int libraries_collect_garbage(struct libraries *libraries);
 void libraries_detach(struct libraries *libraries);
 void libraries_release(struct libraries *libraries);
-
-/* Opens a regular file for reading, and never a device or a FIFO that has taken its name. */
-int open_regular_file(const char *path, struct stat *status);
 
 #endif

@@ -89,17 +89,18 @@ static int add_network(struct decoder *decoder, const struct traced_thread *thre
 static int declare(struct decoder *decoder, struct traced_network *traced,
 		   const char *why_no_layers)
 {
-	const char *missing = traced->plan->missing;
 	struct network *network = traced->network;
+	char missing[sizeof(traced->plan->missing)];
 
+	memcpy(missing, traced->plan->missing, sizeof(missing));
 	if (why_no_layers) {
-		network->missing = text_format("layers (%s)%s%s", why_no_layers,
-					       *missing ? "; " : "", missing);
+		note_missing(missing, sizeof(missing), "layers", why_no_layers);
 		network_clear_layers(network);
-	} else if (*missing) {
-		network->missing = text_format("%s", missing);
 	}
-	if ((why_no_layers || *missing) && !network->missing)
+	if (decoder->omits_steps)
+		note_missing(missing, sizeof(missing), "layer times",
+			     "recorded with --level inference");
+	if (*missing && !(network->missing = text_format("%s", missing)))
 		return -ENOMEM;
 	traced->is_declared = true;
 	decoder->totals.networks++;

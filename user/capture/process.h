@@ -21,13 +21,22 @@ int process_inspect(pid_t id, struct process_info *info);
 /* True for a zombie too, but not while any of its threads runs. */
 bool process_has_exited(pid_t pid);
 
+/* Fails if /proc shows another PID namespace than ours. */
+int process_check_procfs(void);
+/* Calls @visit for each process that has memory, until it returns non-zero. */
+int process_for_each(int (*visit)(const struct process_info *info, void *context), void *context);
+bool process_is_descendant(pid_t pid);
+bool process_read(pid_t tid, u64 address, void *buffer, size_t size);
+
 struct mapping {
+	pid_t pid, tid;
 	u64 start, end, offset;
-	dev_t device;
 	ino_t inode;
-	const char *path;  /* as the process sees it */
-	char location[80]; /* opens that very file, even if it is deleted or in a container */
+	const char *path; /* as the process sees it */
 };
+
+/* Opens the very file that is mapped, even if it is deleted or in a container. */
+int mapping_open(const struct mapping *mapping);
 
 /* Calls @visit for each executable mapping of a file, until it returns non-zero. */
 int process_for_each_mapping(const struct process_info *info,

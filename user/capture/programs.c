@@ -11,6 +11,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "capture/cgroup.h"
 #include "nnsnoop.skel.h"
 #include "util/error.h"
 #include "util/file.h"
@@ -109,6 +110,20 @@ static int identify_collector(struct nnsnoop_bpf *bpf)
 	return 0;
 }
 
+static int set_cgroup(const struct programs *programs)
+{
+	int fd = cgroup_open(programs->cgroup), err;
+
+	if (fd < 0)
+		return fd;
+	err = bpf_map_update_elem(bpf_map__fd(programs->bpf->maps.cgroup), &(u32){ 0 }, &fd,
+				  BPF_ANY);
+	close(fd);
+	return err ? fail(-err, "cannot filter by the cgroup %s: %s", programs->cgroup,
+			  strerror(-err)) :
+		     0;
+}
+
 int programs_load(struct programs *programs, bool follow_children)
 {
 	char text[16];
@@ -126,6 +141,8 @@ int programs_load(struct programs *programs, bool follow_children)
 	if (!programs->bpf)
 		return fail_to_load(errno);
 	programs->bpf->rodata->follow_children = follow_children;
+	programs->bpf->rodata->has_cgroup = programs->cgroup;
+	bpf_map__set_autocreate(programs->bpf->maps.cgroup, programs->cgroup);
 	if (programs->has_multi_links)
 		bpf_program__set_expected_attach_type(programs->bpf->progs.on_site,
 						      (enum bpf_attach_type)ATTACH_UPROBE_MULTI);
@@ -133,7 +150,7 @@ int programs_load(struct programs *programs, bool follow_children)
 	if (err)
 		return err;
 	err = nnsnoop_bpf__load(programs->bpf) ?: nnsnoop_bpf__attach(programs->bpf);
-	return err ? fail_to_load(-err) : 0;
+	return err ? fail_to_load(-err) : programs->cgroup ? set_cgroup(programs) : 0;
 }
 
 void programs_unload(struct programs *programs)

@@ -9,6 +9,7 @@
 
 struct programs {
 	struct nnsnoop_bpf *bpf;
+	const char *cgroup; /* if set before loading, only its tasks are recorded */
 	bool has_multi_links;
 	int uprobe_event_type;
 	u16 last_attachment;

@@ -16,7 +16,8 @@
 static int open_ring(struct rings *rings, const struct perf_event_attr *attributes, int cpu,
 		     int epoll)
 {
-	int fd = (int)syscall(SYS_perf_event_open, attributes, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	int fd = (int)syscall(SYS_perf_event_open, attributes, attributes->inherit ? 0 : -1, cpu,
+			      -1, PERF_FLAG_FD_CLOEXEC);
 	struct epoll_event event = { .events = EPOLLIN };
 	void *memory;
 
@@ -128,4 +129,13 @@ int rings_drain(struct rings *rings, size_t time_offset, ring_handler handle, vo
 		read_time(rings, ring, time_offset);
 	}
 	return err;
+}
+
+bool rings_are_nearly_full(const struct rings *rings)
+{
+	for (const struct ring *ring = rings->rings; ring < rings->rings + rings->count; ring++)
+		if (__atomic_load_n(&ring->control->data_head, __ATOMIC_RELAXED) - ring->tail >
+		    rings->size / 8 * 7)
+			return true;
+	return false;
 }

@@ -24,9 +24,14 @@ struct rings {
 	u64 *joined; /* room for a record that wraps round */
 };
 
-/* Each becomes readable on @epoll once it holds attributes->wakeup_watermark bytes. */
+/*
+ * Each becomes readable on @epoll once it holds attributes->wakeup_watermark bytes. With
+ * attributes->inherit they are for the caller and its future children, and otherwise for all.
+ */
 int rings_open(struct rings *rings, const struct perf_event_attr *attributes, u64 size, int epoll);
 void rings_close(struct rings *rings);
+
+bool rings_are_nearly_full(const struct rings *rings);
 
 typedef int (*ring_handler)(const struct perf_event_header *record, void *context);
 

@@ -16,14 +16,16 @@
 
 static const u32 level_roles[] = {
 	[LEVEL_LAYER] = ALL_ROLES,
+	[LEVEL_INFERENCE] = ALL_ROLES & ~(ROLE_BIT(SITE_FIRST) | ROLE_BIT(SITE_STEP)),
 	[LEVEL_STRUCTURE] = ROLE_BIT(SITE_BEGIN) | ROLE_BIT(SITE_LOAD) | ROLE_BIT(SITE_RETIRE),
 };
 
-static bool wants_process(struct decoder *decoder, const struct traced_process *process)
+static bool wants_process(struct decoder *decoder, const struct traced_process *process,
+			  const char *comm)
 {
 	struct session *session = container_of(decoder, struct session, collector.decoder);
 
-	if (process->pid && targets_include(&session->targets, (pid_t)process->pid))
+	if (process->pid && targets_include(&session->targets, (pid_t)process->pid, comm))
 		return true;
 	collector_ignore(&session->collector, process);
 	return false;
@@ -46,6 +48,9 @@ int session_open(struct session *session, const struct session_options *options)
 	session->collector.decoder.omits_steps = options->level != LEVEL_LAYER;
 	targets->launch.arguments = options->targets.command;
 	targets->launch.redirects_output = options->keeps_standard_output;
+	targets->launch.user_name = options->targets.user;
+	session->collector.programs.cgroup = options->targets.cgroup;
+	err = err ?: launch_find_user(&targets->launch);
 	if (!err && options->targets.command) {
 		err = launch_find(&targets->launch);
 		session->command_failed = err;
@@ -62,6 +67,7 @@ int session_start(struct session *session, struct sink *sink)
 	session->collector.decoder.sink = sink;
 	collector_set_recording(&session->collector, true);
 	session->start_ns = monotonic_ns();
+	session->targets.is_recording = true;
 	err = session->options->targets.command ? targets_launch(&session->targets) : 0;
 	session->command_failed = err && !session->targets.launch.pid;
 	return err;
@@ -86,11 +92,11 @@ static void wait_until(const struct session *session, u64 time)
 
 static int tick(struct session *session)
 {
-	int err = 0;
+	int err = discovery_check_files(&session->targets);
 
-	if (monotonic_ns() - session->swept_ns >= SWEEP_NS) {
+	if (!err && monotonic_ns() - session->swept_ns >= SWEEP_NS) {
 		session->swept_ns = monotonic_ns();
-		err = collector_sweep(&session->collector);
+		err = collector_sweep(&session->collector) ?: discovery_sweep(&session->targets);
 	}
 	err = err ?: sink_call(session->collector.decoder.sink, flush);
 	return err || !session->tick ? err : session->tick(session);
@@ -100,18 +106,21 @@ static int record(struct session *session)
 {
 	u64 duration = session->options->duration_ns, period = session->options->tick_ns ?: TICK_NS;
 	u64 end_ns = duration ? session->start_ns + duration : UINT64_MAX;
-	u64 tick_ns = session->start_ns + period;
+	u64 tick_ns = session->start_ns + period, wake_ns = end_ns;
 	int err = 0;
 
 	while (!err && !should_stop(session, end_ns)) {
-		wait_until(session, min(tick_ns, end_ns));
-		err = collector_drain(&session->collector);
+		wait_until(session, min(tick_ns, wake_ns));
+		wake_ns = end_ns;
+		err = discovery_update(&session->targets, &wake_ns) ?:
+			      collector_drain(&session->collector);
 		if (err || (!signals_take_nudge() && monotonic_ns() < tick_ns))
 			continue;
 		err = tick(session);
 		tick_ns = monotonic_ns() + period;
 	}
-	return err;
+	/* A runtime that a target loaded in its last moments went unprobed, and that must show. */
+	return err ?: discovery_update(&session->targets, &wake_ns);
 }
 
 int session_run(struct session *session)

@@ -7,6 +7,7 @@
 
 enum level {
 	LEVEL_LAYER,
+	LEVEL_INFERENCE,
 	LEVEL_STRUCTURE, /* only networks are of use */
 };
 

@@ -8,16 +8,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "capture/process.h"
 #include "util/error.h"
-
-struct search {
-	struct targets *targets;
-	pid_t filter;
-	size_t nr_probed;
-	char refusal[512];	/* why a runtime cannot be traced */
-	bool is_refusal_in_use; /* and not only one that the target might load */
-};
+#include "util/file.h"
 
 static int await_exit(struct targets *targets, pid_t pid)
 {
@@ -31,60 +23,38 @@ static int await_exit(struct targets *targets, pid_t pid)
 	return 0;
 }
 
-static int try_file(struct search *search, const char *location, const char *path, bool is_in_use)
-{
-	struct libraries *libraries = &search->targets->libraries;
-	struct library *library;
-	int err = libraries_add(libraries, location, path, &library);
-
-	if (!err) {
-		search->nr_probed++;
-		return libraries_probe(libraries, library, search->filter);
-	}
-	if (err == -ENOENT || err == -ENOEXEC || search->is_refusal_in_use)
-		return 0;
-	search->is_refusal_in_use = is_in_use;
-	snprintf(search->refusal, sizeof(search->refusal), "%s%s", error_text(),
-		 err == -EPERM || err == -EACCES ? "; run as root, with sudo" : "");
-	return err == -ENOMEM ? err : 0;
-}
-
-static int try_mapping(const struct mapping *mapping, void *context)
-{
-	return try_file(context, mapping->location, mapping->path, true);
-}
-
-static int try_path(const char *path, bool is_linked, void *context)
-{
-	return try_file(context, path, path, is_linked);
-}
-
-static int probe_named_libraries(struct search *search)
+static int probe_named_libraries(struct search *search, pid_t filter)
 {
 	const struct target_options *options = search->targets->options;
 	struct libraries *libraries = &search->targets->libraries;
 	struct library *library;
 	int err = 0;
 
-	for (size_t i = 0; !err && i < options->nr_libraries; i++, search->nr_probed++)
-		err = libraries_add(libraries, options->libraries[i], options->libraries[i], &library) ?:
-			      libraries_probe(libraries, library, search->filter);
-	return err;
+	for (size_t i = 0; err >= 0 && i < options->nr_libraries; i++, search->nr_probed++) {
+		const char *path = options->libraries[i];
+
+		err = libraries_add(libraries, open_regular_file(path), path, &library) ?:
+			      libraries_probe(libraries, library, filter);
+	}
+	return min(err, 0);
 }
 
 static int probe_process(struct targets *targets, pid_t id)
 {
 	struct search search = { targets };
 	struct process_info info;
+	bool has_leader;
 	int err = process_inspect(id, &info);
 
-	if (err || targets_include(targets, info.pid))
+	if (err || targets_find(targets, info.pid))
 		return err;
-	/* The kernel's filter goes by the main thread, and is no use once that has exited. */
-	search.filter = info.live_thread == info.pid ? info.pid : 0;
-	err = await_exit(targets, info.pid)	     ?:
-		      probe_named_libraries(&search) ?:
-		      process_for_each_mapping(&info, try_mapping, &search);
+	err = await_exit(targets, info.pid);
+	if (err)
+		return err;
+	has_leader = info.live_thread == info.pid;
+	targets_find(targets, info.pid)->is_unfiltered = !has_leader;
+	err = probe_named_libraries(&search, has_leader ? info.pid : 0) ?:
+		      discovery_scan_process(&info, &search);
 	if (err)
 		return err;
 	if (*search.refusal && !search.nr_probed)
@@ -95,8 +65,8 @@ static int probe_process(struct targets *targets, pid_t id)
 	if (!search.nr_probed)
 		return fail(
 			ENOENT,
-			"pid %d (%s) has no supported runtime loaded; if it will load one, name "
-			"that with --library",
+			"pid %d (%s) has no supported runtime loaded; see 'nnsnoop list', or name "
+			"one that it will load with --library",
 			info.pid, info.name);
 	return 0;
 }
@@ -104,29 +74,39 @@ static int probe_process(struct targets *targets, pid_t id)
 static int probe_command(struct targets *targets)
 {
 	struct search search = { targets };
-	int err = probe_named_libraries(&search) ?:
-			  launch_for_each_library(&targets->launch, try_path, &search);
+	int err = probe_named_libraries(&search, 0) ?:
+			  launch_for_each_library(&targets->launch, discovery_try_path, &search);
 
 	if (err)
 		return err;
-	if (search.is_refusal_in_use || (*search.refusal && !search.nr_probed))
+	if (search.is_refusal_in_use)
 		return fail(ENOTSUP, "cannot trace %s: %s", targets->launch.path, search.refusal);
 	if (*search.refusal)
 		notice("%s", search.refusal);
 	if (!search.nr_probed)
-		return fail(
-			ENOENT,
-			"%s links no supported runtime, and the system has none; name the library "
-			"with --library",
-			targets->launch.path);
+		notice("%s links no supported runtime; one that it loads is probed a moment later, "
+		       "unless you name it with --library",
+		       targets->launch.path);
 	return 0;
+}
+
+static int probe_all(struct targets *targets)
+{
+	struct search search = { targets };
+
+	return probe_named_libraries(&search, 0)			    ?:
+		       for_each_system_library(discovery_try_path, &search) ?:
+		       process_for_each(discovery_scan_process, &search);
 }
 
 int targets_probe(struct targets *targets)
 {
 	const struct target_options *options = targets->options;
-	int err = options->command ? probe_command(targets) : 0;
+	/* The watcher comes first, so that nothing falls between it and the search. */
+	int err = (options->command ? 0 : process_check_procfs()) ?: discovery_open(targets);
 
+	if (!err && !options->nr_pids)
+		err = options->command ? probe_command(targets) : probe_all(targets);
 	for (size_t i = 0; !err && i < options->nr_pids; i++)
 		err = probe_process(targets, options->pids[i]);
 	return err;
@@ -137,20 +117,31 @@ int targets_launch(struct targets *targets)
 	return launch_start(&targets->launch) ?: await_exit(targets, targets->launch.pid);
 }
 
-bool targets_include(const struct targets *targets, pid_t pid)
+struct awaited *targets_find(struct targets *targets, pid_t pid)
 {
-	/* BPF itself keeps to a command's descendants. */
-	if (targets->options->command)
-		return true;
 	for (size_t i = 0; i < targets->nr_awaited; i++)
 		if (targets->awaited[i].pid == pid && targets->awaited[i].fd >= 0)
-			return true;
-	return false;
+			return &targets->awaited[i];
+	return NULL;
+}
+
+/* BPF itself keeps to a command's descendants, and to a cgroup. */
+bool targets_include(struct targets *targets, pid_t pid, const char *comm)
+{
+	const struct target_options *options = targets->options;
+	char name[PROCESS_NAME_SIZE];
+
+	if (options->nr_pids)
+		return targets_find(targets, pid);
+	if (!options->comm || !strncmp(options->comm, comm, COMM_SIZE - 1))
+		return true;
+	return !read_small_file(name, sizeof(name), "/proc/%d/comm", pid) &&
+	       !strncmp(options->comm, name, COMM_SIZE - 1);
 }
 
 bool targets_have_exited(struct targets *targets)
 {
-	bool all = true;
+	bool all = targets->nr_awaited;
 
 	for (size_t i = 0; i < targets->nr_awaited; i++) {
 		struct awaited *awaited = &targets->awaited[i];
@@ -171,6 +162,8 @@ bool targets_have_exited(struct targets *targets)
 
 void targets_release(struct targets *targets)
 {
+	hashmap_clear(&targets->complaints, NULL);
+	watcher_close(&targets->watcher);
 	libraries_release(&targets->libraries);
 	for (size_t i = 0; i < targets->nr_awaited; i++)
 		if (targets->awaited[i].fd >= 0)

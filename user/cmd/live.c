@@ -36,6 +36,22 @@ int handle_live_option(struct session_options *options, int option, const char *
 	switch (option) {
 	case 'p':
 		return add_pids(targets, value);
+	case 'a':
+		targets->all = true;
+		return 0;
+	case OPTION_COMM:
+	case OPTION_CGROUP:
+		*(option == OPTION_COMM ? &targets->comm : &targets->cgroup) = value;
+		targets->all = true;
+		return 0;
+	case OPTION_USER:
+		targets->user = value;
+		return 0;
+	case OPTION_LEVEL:
+		options->level = strcmp(value, "inference") ? LEVEL_LAYER : LEVEL_INFERENCE;
+		if (options->level == LEVEL_LAYER && strcmp(value, "layer") != 0)
+			return fail(EINVAL, "--level is layer or inference, not '%s'", value);
+		return 0;
 	case 'd':
 		err = parse_duration(value, &options->duration_ns);
 		return err || options->duration_ns ? err :
@@ -60,10 +76,13 @@ int take_live_operands(struct session_options *options, char **operands)
 	struct target_options *targets = &options->targets;
 
 	targets->command = *operands ? operands : NULL;
-	if (targets->command && targets->nr_pids)
-		return fail(EINVAL, "give a command or -p, not both");
-	if (!targets->command && !targets->nr_pids)
-		return fail(EINVAL, "nothing to trace: give a command after --, or -p PID");
+	if (!!targets->command + !!targets->nr_pids + targets->all > 1)
+		return fail(EINVAL,
+			    "give only one of a command, -p, and -a with its --comm and --cgroup");
+	if (!targets->command && !targets->nr_pids && !targets->all)
+		return fail(EINVAL, "nothing to trace: give a command after --, -p PID, or -a");
+	if (targets->user && !targets->command)
+		return fail(EINVAL, "--user goes with a command");
 	return 0;
 }
 
@@ -85,6 +104,6 @@ void report_losses(const struct capture_totals *totals)
 		notice("lost %llu records, and with them %llu inferences; try a larger --buffer",
 		       totals->lost_records, totals->lost_inferences);
 	else if (totals->nr_losses)
-		notice("the capture has %llu gaps, with %llu inferences lost; the last: %s",
+		notice("gaps in the capture: %llu, in which %llu or more inferences were lost; the last: %s",
 		       totals->nr_losses, totals->lost_inferences, totals->last_loss);
 }

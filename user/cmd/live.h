@@ -9,21 +9,37 @@
 enum {
 	OPTION_LIBRARY = 0x100,
 	OPTION_BUFFER,
+	OPTION_COMM,
+	OPTION_CGROUP,
+	OPTION_USER,
+	OPTION_LEVEL,
 	FIRST_COMMAND_OPTION,
 };
 
 /* clang-format off */
 #define LIVE_OPTIONS \
 	{ "pid", required_argument, NULL, 'p' }, \
+	{ "all", no_argument, NULL, 'a' }, \
+	{ "comm", required_argument, NULL, OPTION_COMM }, \
+	{ "cgroup", required_argument, NULL, OPTION_CGROUP }, \
+	{ "user", required_argument, NULL, OPTION_USER }, \
 	{ "duration", required_argument, NULL, 'd' }, \
 	{ "library", required_argument, NULL, OPTION_LIBRARY }, \
 	{ "buffer", required_argument, NULL, OPTION_BUFFER }
+#define LEVEL_OPTION { "level", required_argument, NULL, OPTION_LEVEL }
 /* clang-format on */
 
-#define LIVE_OPTIONS_HELP                                                  \
-	"  -p, --pid PID[,PID...]  trace running processes\n"              \
-	"  -d, --duration TIME     stop after this long: 500ms, 10s, 5m\n" \
-	"      --library PATH      also probe this copy of the runtime\n"  \
+#define LEVEL_OPTION_HELP \
+	"      --level LEVEL       layer (default), or inference for no per-layer probes\n"
+
+#define LIVE_OPTIONS_HELP                                                             \
+	"  -p, --pid PID[,PID...]  trace running processes\n"                         \
+	"  -a, --all               trace every process, and those that start later\n" \
+	"      --comm NAME         like -a, but only processes of this name\n"        \
+	"      --cgroup PATH       like -a, but only in or below this cgroup\n"       \
+	"      --user NAME         run the command as this user\n"                    \
+	"  -d, --duration TIME     stop after this long: 500ms, 10s, 5m\n"            \
+	"      --library PATH      also probe this copy of the runtime\n"             \
 	"      --buffer SIZE       ring buffer per CPU (default: 4M, less past 16 CPUs)\n"
 
 int handle_live_option(struct session_options *options, int option, const char *value);

@@ -8,6 +8,7 @@
 #include "binary/code.h"
 #include "runtime/runtime.h"
 #include "util/error.h"
+#include "util/text.h"
 
 const struct runtime *const runtimes[] = {
 	&armnn_runtime,
@@ -36,20 +37,43 @@ static int derive_with(const struct runtime *runtime, struct image *image, struc
 	return 0;
 }
 
+static int find_runtime(struct image *image, const struct runtime **result)
+{
+	bool has_functions = false;
+
+	for (const struct runtime *const *runtime = runtimes; *runtime; runtime++) {
+		int err;
+
+		if (!image_mentions(image, (*runtime)->symbol_prefix))
+			continue;
+		err = has_functions ? 0 : image_read_functions(image);
+		has_functions = true;
+		*result = *runtime;
+		if (err || image_find_function(image, (*runtime)->symbol_prefix))
+			return err;
+	}
+	return fail(ENOENT, "it has no supported runtime");
+}
+
 int plan_derive(int fd, struct plan **result)
 {
-	const struct runtime *const *runtime = runtimes;
+	const struct runtime *runtime;
 	struct image *image;
 	int err = image_open(fd, &image);
 
 	if (err)
 		return err;
-	while (*runtime && !image_find_function(image, (*runtime)->symbol_prefix))
-		runtime++;
-	err = *runtime ? derive_with(*runtime, image, result) :
-			 fail(ENOENT, "it has no supported runtime");
+	err = find_runtime(image, &runtime) ?: derive_with(runtime, image, result);
 	image_close(image);
 	return err;
+}
+
+bool is_runtime_name(const char *path)
+{
+	for (const struct runtime *const *runtime = runtimes; *runtime; runtime++)
+		if (starts_with(basename(path), (*runtime)->library_prefix))
+			return true;
+	return false;
 }
 
 bool plan_has_steps(const struct plan *plan, u8 path)
@@ -95,10 +119,14 @@ int plan_add_site(struct plan *plan, struct code *code, struct site site)
 	return 0;
 }
 
+void note_missing(char *list, size_t size, const char *what, const char *why)
+{
+	size_t used = strlen(list);
+
+	snprintf(list + used, size - used, "%s%s (%s)", used ? "; " : "", what, why);
+}
+
 void plan_note_missing(struct plan *plan, const char *what, const char *why)
 {
-	size_t used = strlen(plan->missing);
-
-	snprintf(plan->missing + used, sizeof(plan->missing) - used, "%s%s (%s)", used ? "; " : "",
-		 what, why);
+	note_missing(plan->missing, sizeof(plan->missing), what, why);
 }

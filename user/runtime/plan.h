@@ -41,9 +41,15 @@ struct plan {
  */
 int plan_derive(int fd, struct plan **result);
 
+/* Whether a file is named as a runtime's library would be. */
+bool is_runtime_name(const char *path);
+
 /* Whether the plan times the workloads of @path. */
 bool plan_has_steps(const struct plan *plan, u8 path);
 const char *site_role_name(enum site_role role);
+
+/* Appends to a list such as struct plan's @missing. */
+void note_missing(char *list, size_t size, const char *what, const char *why);
 
 /* For adapters. */
 struct code;

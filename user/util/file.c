@@ -5,7 +5,38 @@
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
+
+#include "util/error.h"
+
+int open_regular_file(const char *path)
+{
+	int handle = open(path, O_PATH | O_CLOEXEC), fd;
+	struct stat status;
+	char link[32];
+
+	if (handle < 0)
+		return fail(errno, "%s", strerror(errno));
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", handle);
+	if (fstat(handle, &status) || !S_ISREG(status.st_mode))
+		fd = fail(ENOEXEC, "it is not a regular file");
+	else if ((fd = open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK)) < 0)
+		fd = fail(errno, "%s", strerror(errno));
+	close(handle);
+	return fd;
+}
+
+u64 file_version(const struct stat *status)
+{
+	const u64 parts[] = { status->st_dev, status->st_ino, status->st_size,
+			      status->st_mtim.tv_sec, status->st_mtim.tv_nsec };
+	u64 version = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
+		version = ((version ^ version >> 31) + parts[i]) * 0x9e3779b97f4a7c15ULL;
+	return version;
+}
 
 int read_small_file(char *text, size_t size, const char *path_format, ...)
 {

@@ -82,3 +82,12 @@ bool ends_with(const char *text, const char *suffix)
 
 	return length >= tail && !strcmp(text + length - tail, suffix);
 }
+
+u64 text_hash(const char *text)
+{
+	u64 hash = 0;
+
+	for (; *text; text++)
+		hash = ((hash ^ hash >> 31) + (u8)*text) * 0x9e3779b97f4a7c15ULL;
+	return hash;
+}

@@ -17,6 +17,7 @@ char *text_visible(char *out, size_t size, const char *text);
 /* The caller frees the result. NULL, with the message set, if memory runs out. */
 char *text_format(const char *format, ...) PRINTF_LIKE(1, 2);
 
+u64 text_hash(const char *text);
 bool starts_with(const char *text, const char *prefix);
 bool ends_with(const char *text, const char *suffix);
 

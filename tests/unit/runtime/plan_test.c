@@ -48,6 +48,7 @@ static void ruin_function(int fd, const char *prefix)
 	u64 offset;
 
 	assert_int_equal(image_open(fd, &image), 0);
+	assert_int_equal(image_read_functions(image), 0);
 	assert_true(image_code_offset(image, image_find_function(image, prefix)->address, &offset));
 	image_close(image);
 	assert_int_equal(pwrite(fd, junk, sizeof(junk), offset), sizeof(junk));
