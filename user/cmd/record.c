@@ -3,29 +3,73 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "capture/signals.h"
 #include "cmd/live.h"
-#include "timeline/capture_file.h"
+#include "store/store.h"
 #include "util/error.h"
 #include "util/units.h"
 
-#define CLEAR_LINE "\r\033[K"
+#define CLEAR_LINE     "\r\033[K"
+#define MIN_STORE_SIZE (64ULL * 1024)
+
+enum {
+	OPTION_ROTATE = FIRST_COMMAND_OPTION,
+	OPTION_KEEP,
+	OPTION_RING,
+	OPTION_SLOWER_THAN,
+};
 
 struct recording {
 	struct session_options options;
 	struct session session;
-	const char *path;
-	struct capture_file *file;
+	struct store_options output;
+	struct store store;
 	bool shows_status;
 };
+
+/* A bare number could be meant in any unit. */
+static bool is_time(const char *text, u64 *ns)
+{
+	return text[strspn(text, "0123456789. ")] && !parse_duration(text, ns) && *ns;
+}
+
+static int parse_rotation(struct store_options *output, const char *text)
+{
+	if (is_time(text, &output->rotate_ns))
+		return 0;
+	/* Sizes ignore case, but "1m" was taken as a minute above. */
+	if (!parse_size(text, &output->rotate_bytes) && output->rotate_bytes >= MIN_STORE_SIZE)
+		return 0;
+	return fail(EINVAL,
+		    "--rotate takes a size from 64K, like 100M, or a time, like 1h; not '%s'",
+		    text);
+}
 
 static int handle_option(int option, const char *value, void *context)
 {
 	struct recording *recording = context;
+	struct store_options *output = &recording->output;
 	u64 *limit = &recording->options.max_inferences;
 
 	switch (option) {
 	case 'o':
-		recording->path = value;
+		output->path = value;
+		return 0;
+	case OPTION_ROTATE:
+		return parse_rotation(output, value);
+	case OPTION_KEEP:
+		if (parse_count(value, &output->keep) || !output->keep)
+			return fail(EINVAL, "--keep takes a number above 0, not '%s'", value);
+		return 0;
+	case OPTION_RING:
+		if (parse_size(value, &output->ring_bytes) || output->ring_bytes < MIN_STORE_SIZE)
+			return fail(EINVAL, "--ring takes a size from 64K, like 16M; not '%s'",
+				    value);
+		return 0;
+	case OPTION_SLOWER_THAN:
+		if (!is_time(value, &output->slower_than_ns))
+			return fail(EINVAL, "--slower-than takes a time like 20ms, not '%s'",
+				    value);
 		return 0;
 	case 'n':
 		return parse_count(value, limit) ?: *limit ? 0 : fail(EINVAL, "-n must be above 0");
@@ -47,67 +91,91 @@ static int show_status(struct session *session)
 	fprintf(stderr, CLEAR_LINE "%llu s: %llu inferences, %llu networks, %llu lost, %s\r",
 		(monotonic_ns() - session->start_ns) / NSEC_PER_SEC, totals->inferences,
 		totals->networks, totals->lost_inferences,
-		format_size(size, capture_file_size(recording->file)));
+		format_size(size, series_size(&recording->store.series)));
 	return 0;
 }
 
-static void print_summary(const struct recording *recording, u64 bytes)
+static int tick(struct session *session)
+{
+	struct recording *recording = session->context;
+
+	if (recording->shows_status)
+		fputs(CLEAR_LINE, stderr);
+	return store_tick(&recording->store, signals_take_snapshot_request()) ?:
+		       isatty(STDERR_FILENO) ? show_status(session) :
+					       0;
+}
+
+static void print_files(FILE *out, const struct series *series)
+{
+	char size[UNIT_TEXT_SIZE];
+
+	if (series->nr_files > 1)
+		fprintf(out, "%llu files, the last ", series->nr_files);
+	fprintf(out, "%s (%s%s)",
+		series->name			  ?:
+			strcmp(series->path, "-") ? series->path :
+						    "standard output",
+		format_size(size, series_size(series)), series->nr_files > 1 ? " in all" : "");
+	if (series->nr_deleted)
+		fprintf(out, "; --keep deleted the oldest %llu", series->nr_deleted);
+}
+
+static void print_summary(const struct recording *recording)
 {
 	const struct capture_totals *totals = session_totals(&recording->session);
-	char size[UNIT_TEXT_SIZE], unfinished[48] = "";
+	const struct store *store = &recording->store;
+	bool has_ring = recording->output.ring_bytes;
+	char line[PATH_MAX + 256] = "";
+	FILE *out = fmemopen(line, sizeof(line), "w");
 
-	if (totals->unfinished)
-		snprintf(unfinished, sizeof(unfinished), "; %llu unfinished", totals->unfinished);
-	notice("wrote %llu inferences of %llu networks to %s (%s)%s", totals->inferences,
-	       totals->networks, strcmp(recording->path, "-") ? recording->path : "standard output",
-	       format_size(size, bytes), unfinished);
+	if (out) {
+		fprintf(out, "%s %llu inferences of %llu networks%s ", has_ring ? "saw" : "wrote",
+			totals->inferences - store->threshold.nr_dropped, totals->networks,
+			has_ring ? "; snapshots are in" : " to");
+		print_files(out, &store->series);
+		if (totals->unfinished)
+			fprintf(out, "; %llu unfinished", totals->unfinished);
+		if (store->threshold.nr_dropped)
+			fprintf(out, "; left out %llu faster ones", store->threshold.nr_dropped);
+		if (store->recorder.nr_oversized)
+			fprintf(out, "; %llu were larger than --ring",
+				store->recorder.nr_oversized);
+		fclose(out);
+		notice("%s", line);
+	}
 	report_losses(totals);
 }
 
-static int record_to(struct recording *recording, struct sink *sink)
+static int record_to(struct recording *recording, struct store *store)
 {
 	struct session *session = &recording->session;
 	bool has_command = recording->options.targets.command;
-	int err = sink_call(sink, flush);
+	int err;
 
-	if (!err && has_command)
+	if (has_command)
 		notice("recording %s", recording->options.targets.command[0]);
-	err = err ?: session_start(session, sink);
-	if (err) {
-		capture_file_discard(recording->file);
-		recording->file = NULL;
+	err = session_start(session, store->sink);
+	if (err)
 		return err;
-	}
 	if (!has_command)
 		notice("recording; press Ctrl-C to stop");
 	session->context = recording;
-	session->tick = isatty(STDERR_FILENO) ? show_status : NULL;
+	session->tick = tick;
 	err = session_run(session);
 	if (recording->shows_status)
 		fputs(CLEAR_LINE, stderr);
-	return err;
+	return store_close(store, err);
 }
 
 static int write_capture(struct recording *recording)
 {
-	struct timeline_writer *writer;
-	u64 bytes;
-	int err = capture_file_create(recording->path, &recording->file);
+	struct store *store = &recording->store;
+	int err = store_open(store, &recording->output) ?: record_to(recording, store);
 
-	if (err)
-		return err;
-	err = timeline_writer_new(capture_file_output(recording->file), getpid(), "nnsnoop",
-				  &writer);
-	if (!err) {
-		err = record_to(recording, timeline_writer_sink(writer));
-		timeline_writer_free(writer);
-	}
-	if (!recording->file)
-		return err;
-	bytes = capture_file_size(recording->file);
-	err = capture_file_close(recording->file) ?: err;
 	if (!err)
-		print_summary(recording, bytes);
+		print_summary(recording);
+	store_release(store);
 	return err;
 }
 
@@ -115,19 +183,25 @@ static int run_record(int argc, char **argv)
 {
 	static const struct option options[] = {
 		LIVE_OPTIONS,
+		LEVEL_OPTION,
 		{ "output", required_argument, NULL, 'o' },
 		{ "inferences", required_argument, NULL, 'n' },
+		{ "rotate", required_argument, NULL, OPTION_ROTATE },
+		{ "keep", required_argument, NULL, OPTION_KEEP },
+		{ "ring", required_argument, NULL, OPTION_RING },
+		{ "slower-than", required_argument, NULL, OPTION_SLOWER_THAN },
 		{ NULL },
 	};
-	struct recording recording = { .path = DEFAULT_CAPTURE };
+	struct recording recording = { .output.path = DEFAULT_CAPTURE };
 	int status = parse_options(&record_command, argc, argv, options, true, handle_option,
 				   &recording);
 
 	if (status >= 0)
 		return status;
-	if (take_live_operands(&recording.options, argv + optind))
+	if (take_live_operands(&recording.options, argv + optind) ||
+	    store_check_options(&recording.output))
 		return usage_error(&record_command);
-	recording.options.keeps_standard_output = !strcmp(recording.path, "-");
+	recording.options.keeps_standard_output = !strcmp(recording.output.path, "-");
 	return finish_live_command(&recording.session,
 				   session_open(&recording.session, &recording.options) ?:
 					   write_capture(&recording));
@@ -141,7 +215,14 @@ const struct command record_command = {
 		"Records each inference and layer in Arm NN's timeline format. Needs root.\n\n"
 		"  -o, --output FILE       default: " DEFAULT_CAPTURE "; - is standard output;\n"
 		"                          a name that ends in .gz is compressed\n"
-		"  -n, --inferences N      stop after this many\n" LIVE_OPTIONS_HELP "\n"
+		"  -n, --inferences N      stop after this many\n"
+		"      --rotate SIZE|TIME  start a new numbered file after 100M, or 1h\n"
+		"      --keep N            delete all but this run's latest N numbered files\n"
+		"      --ring SIZE         keep the latest inferences in memory, and write a\n"
+		"                          numbered snapshot on SIGUSR2 and at the end\n"
+		"      --slower-than TIME  keep only slower inferences; with --ring, write a\n"
+		"                          snapshot after one\n" LIVE_OPTIONS_HELP LEVEL_OPTION_HELP
+		"\n"
 		"Examples:\n"
 		"  sudo nnsnoop record -o run.data -- ./app\n"
 		"  sudo nnsnoop record -o run.data -p 4312 -d 10s\n",

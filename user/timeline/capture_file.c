@@ -1,16 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "timeline/capture_file.h"
 
+#include <endian.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #define ZLIB_CONST
 #include <zlib.h>
 
-#include "timeline/format.h"
 #include "util/error.h"
 #include "util/text.h"
 #include "util/units.h"
@@ -18,6 +19,13 @@
 #define GZIP_WINDOW_BITS  (MAX_WBITS + 16)
 #define GZIP_MEMORY_LEVEL 8
 #define OPEN_FLAGS	  (O_WRONLY | O_NOFOLLOW | O_NOCTTY | O_CLOEXEC)
+
+/* A place at which the file can end. */
+struct mark {
+	u64 size;
+	u32 checksum; /* these two are for gzip's trailer */
+	u32 plain_size;
+};
 
 struct capture_file {
 	struct packet_output output;
@@ -27,7 +35,9 @@ struct capture_file {
 	int error; /* of the first write that failed */
 	bool created;
 	bool compressed;
+	bool is_finished;
 	u64 size;
+	struct mark marks[2]; /* the latest first */
 	z_stream deflater;
 };
 
@@ -80,34 +90,47 @@ static void write_compressed(struct capture_file *file, const u8 *data, size_t s
 	deflater->next_out = NULL;
 }
 
-/* How many of the first @size bytes at @data are whole packets. */
-static size_t whole_packets(const u8 *data, size_t size)
-{
-	size_t whole = 0;
-
-	while (size - whole >= PACKET_HEADER_SIZE) {
-		size_t packet = PACKET_HEADER_SIZE + (size_t)get_u32(data + whole + sizeof(u32));
-
-		if (packet > size - whole)
-			break;
-		whole += packet;
-	}
-	return whole;
-}
-
 /* A pipe cannot take bytes back, and standard output need not have started at offset 0. */
-static void truncate_to(struct capture_file *file, u64 size)
+static bool truncate_to(struct capture_file *file, u64 size)
 {
 	off_t end = lseek(file->fd, 0, SEEK_CUR), excess = (off_t)(file->size - size);
 
-	if (excess && end >= excess && !ftruncate(file->fd, end - excess))
-		file->size = size;
+	if (end < excess || ftruncate(file->fd, end - excess))
+		return false;
+	file->size = size;
+	return lseek(file->fd, end - excess, SEEK_SET) >= 0;
+}
+
+/* An empty last block, and the trailer. */
+static bool end_gzip_at(struct capture_file *file, const struct mark *mark)
+{
+	u32 trailer[] = { htole32(mark->checksum), htole32(mark->plain_size) };
+	u8 ending[2 + sizeof(trailer)] = { 0x03, 0x00 };
+	ssize_t written;
+
+	memcpy(ending + 2, trailer, sizeof(trailer));
+	written = write(file->fd, ending, sizeof(ending));
+	file->size += max(written, 0);
+	return written == sizeof(ending);
+}
+
+/* If even gzip's trailer has no room, the mark before makes some. */
+static void cut_back(struct capture_file *file)
+{
+	const struct mark *last = &file->marks[0], *earlier = &file->marks[1];
+
+	if (!truncate_to(file, last->size) || !file->compressed || !last->size ||
+	    end_gzip_at(file, last))
+		return;
+	if (!earlier->size)
+		truncate_to(file, last->size);
+	else if (truncate_to(file, earlier->size))
+		end_gzip_at(file, earlier);
 }
 
 static int write_packets(struct packet_output *output, const void *data, size_t size)
 {
 	struct capture_file *file = container_of(output, struct capture_file, output);
-	u64 intact = file->size;
 
 	if (file->error)
 		return fail_write(file, file->error);
@@ -118,18 +141,23 @@ static int write_packets(struct packet_output *output, const void *data, size_t 
 		write_all(file, data, size);
 	if (!file->error)
 		return 0;
-	if (!file->compressed)
-		intact += whole_packets(data, file->size - intact);
-	truncate_to(file, intact);
+	cut_back(file);
 	return fail_write(file, file->error);
 }
 
-/* Every write goes straight to the kernel. */
+/* Every write goes straight to the kernel, so there is only the place to note. */
 static int flush_packets(struct packet_output *output)
 {
 	struct capture_file *file = container_of(output, struct capture_file, output);
 
-	return file->error ? fail_write(file, file->error) : 0;
+	if (file->error)
+		return fail_write(file, file->error);
+	if (file->size != file->marks[0].size) {
+		file->marks[1] = file->marks[0];
+		file->marks[0] =
+			(struct mark){ file->size, file->deflater.adler, file->deflater.total_in };
+	}
+	return 0;
 }
 
 static bool id_from_environment(const char *name, u32 *id)
@@ -222,7 +250,7 @@ static int open_path(struct capture_file *file)
 	}
 }
 
-static int open_output(struct capture_file *file, const char *path)
+static int open_output(struct capture_file *file, const char *path, bool must_be_new)
 {
 	bool is_stdout = !strcmp(path, "-");
 	int err;
@@ -234,7 +262,7 @@ static int open_output(struct capture_file *file, const char *path)
 		file->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
 		err = file->fd < 0 ? fail_write(file, errno) : 0;
 	} else {
-		err = open_path(file);
+		err = must_be_new ? create_new(file) : open_path(file);
 	}
 	if (!err && isatty(file->fd))
 		return fail(EINVAL,
@@ -252,7 +280,7 @@ static void free_file(struct capture_file *file)
 	free(file);
 }
 
-int capture_file_create(const char *path, struct capture_file **result)
+static int create(const char *path, bool must_be_new, struct capture_file **result)
 {
 	struct capture_file *file = calloc(1, sizeof(*file));
 	int err;
@@ -267,13 +295,23 @@ int capture_file_create(const char *path, struct capture_file **result)
 			 GZIP_MEMORY_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
 		err = fail_no_memory();
 	else
-		err = open_output(file, path);
+		err = open_output(file, path, must_be_new);
 	if (err) {
 		capture_file_discard(file);
 		return err;
 	}
 	*result = file;
 	return 0;
+}
+
+int capture_file_create(const char *path, struct capture_file **result)
+{
+	return create(path, false, result);
+}
+
+int capture_file_create_new(const char *path, struct capture_file **result)
+{
+	return create(path, true, result);
 }
 
 struct packet_output *capture_file_output(struct capture_file *file)
@@ -286,14 +324,24 @@ u64 capture_file_size(const struct capture_file *file)
 	return file->size;
 }
 
+int capture_file_finish(struct capture_file *file)
+{
+	if (file->compressed && !file->error && !file->is_finished) {
+		write_compressed(file, NULL, 0, Z_FINISH);
+		if (file->error)
+			cut_back(file);
+	}
+	file->is_finished = true;
+	return flush_packets(&file->output);
+}
+
 int capture_file_close(struct capture_file *file)
 {
 	int err;
 
 	if (!file)
 		return 0;
-	if (file->compressed && !file->error)
-		write_compressed(file, NULL, 0, Z_FINISH);
+	capture_file_finish(file);
 	if (close(file->fd) && errno != EINTR && !file->error)
 		file->error = errno;
 	err = flush_packets(&file->output);

@@ -28,6 +28,7 @@ static void write_buffer(struct stream *stream)
 
 	if (size && !stream->error)
 		stream->error = stream->output->write(stream->output, stream->buffer, size);
+	stream->has_spilled = true;
 	open_packet(stream, stream->buffer);
 }
 
@@ -83,6 +84,7 @@ void stream_start(struct stream *stream, struct packet_output *output, u32 pid,
 int stream_flush(struct stream *stream)
 {
 	write_buffer(stream);
+	stream->has_spilled = false;
 	if (!stream->error)
 		stream->error = stream->output->flush(stream->output);
 	return stream->error;

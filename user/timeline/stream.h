@@ -13,6 +13,7 @@
 struct stream {
 	struct packet_output *output;
 	int error;
+	bool has_spilled; /* the buffer filled since the last flush */
 	u64 last_guid;
 	u64 words[NR_WORDS];
 	u64 event_classes[NR_WORDS];

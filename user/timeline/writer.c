@@ -29,6 +29,15 @@ static struct timeline_writer *writer_of(struct sink *sink)
 	return container_of(sink, struct timeline_writer, sink);
 }
 
+/* Flushes between records, so that the output knows where it can end if the disk fills. */
+static int end_record(struct timeline_writer *writer)
+{
+	if (timeline_writer_buffered(writer) < sizeof(writer->stream.buffer) / 2 &&
+	    !writer->stream.has_spilled)
+		return writer->stream.error;
+	return stream_flush(&writer->stream);
+}
+
 static void free_network(void *value)
 {
 	struct declared_network *declared = value;
@@ -132,7 +141,7 @@ static int write_network(struct sink *sink, struct network *network)
 		err = hashmap_put(&writer->networks, network->id, declared);
 	if (err)
 		free_network(declared);
-	return err;
+	return err ?: end_record(writer);
 }
 
 static int fail_undeclared(const struct network *network)
@@ -149,7 +158,7 @@ static int write_network_end(struct sink *sink, struct network *network, u64 tim
 		return fail_undeclared(network);
 	stream_event(&writer->stream, declared->guid, WORD_END_OF_LIFE, time_ns, tid);
 	free_network(declared);
-	return writer->stream.error;
+	return end_record(writer);
 }
 
 static int declare_binding_workloads(struct stream *stream, struct declared_network *declared,
@@ -211,19 +220,22 @@ static int write_inference(struct sink *sink, const struct inference *inference)
 	stream_text(stream, guid, WORD_REASON, inference->unfinished);
 	stream_event(stream, guid, end_class(inference->unfinished), inference->end_ns,
 		     inference->tid);
-	return stream->error;
+	return end_record(writer);
 }
 
 static int write_task(struct sink *sink, const struct task *task)
 {
 	struct stream *stream = &writer_of(sink)->stream;
-	u64 guid = stream_entity(stream);
+	u64 guid;
 
+	if (task->has_exited)
+		return stream->error;
+	guid = stream_entity(stream);
 	stream_type(stream, guid, WORD_THREAD);
 	stream_text(stream, guid, WORD_NAME, task->name);
 	stream_number(stream, guid, WORD_PROCESS_ID, task->pid);
 	stream_number(stream, guid, WORD_THREAD_ID, task->tid);
-	return stream->error;
+	return end_record(writer_of(sink));
 }
 
 static int write_loss(struct sink *sink, const struct loss *loss)
@@ -237,7 +249,7 @@ static int write_loss(struct sink *sink, const struct loss *loss)
 	stream_text(stream, guid, WORD_REASON, loss->reason);
 	stream_event(stream, guid, WORD_START_OF_LIFE, loss->start_ns, 0);
 	stream_event(stream, guid, WORD_END_OF_LIFE, loss->end_ns, 0);
-	return stream->error;
+	return end_record(writer_of(sink));
 }
 
 static int flush_writer(struct sink *sink)
@@ -268,6 +280,11 @@ int timeline_writer_new(struct packet_output *output, u32 pid, const char *proce
 struct sink *timeline_writer_sink(struct timeline_writer *writer)
 {
 	return &writer->sink;
+}
+
+size_t timeline_writer_buffered(const struct timeline_writer *writer)
+{
+	return writer->stream.end - writer->stream.buffer;
 }
 
 void timeline_writer_free(struct timeline_writer *writer)

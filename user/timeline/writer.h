@@ -9,6 +9,7 @@
 struct packet_output {
 	/* @data is always a run of whole packets. */
 	int (*write)(struct packet_output *output, const void *data, size_t size);
+	/* What was written so far ends with a whole record. */
 	int (*flush)(struct packet_output *output);
 };
 
@@ -18,6 +19,8 @@ struct timeline_writer;
 int timeline_writer_new(struct packet_output *output, u32 pid, const char *process_name,
 			struct timeline_writer **result);
 struct sink *timeline_writer_sink(struct timeline_writer *writer);
+/* Bytes that the next flush() will pass on. */
+size_t timeline_writer_buffered(const struct timeline_writer *writer);
 /* Drops whatever the sink's flush() has not passed on. */
 void timeline_writer_free(struct timeline_writer *writer);
 

@@ -143,12 +143,14 @@ static off_t overfill(const char *path, off_t room)
 	return status_of(path).st_size - size;
 }
 
-static void a_full_file_ends_with_a_whole_packet(void **state)
+static void a_full_file_ends_where_it_was_flushed(void **state)
 {
-	assert_int_equal(overfill("full", 150), 100);
+	assert_int_equal(overfill("full", 150), 0);
 	assert_readable("full", false);
 	assert_int_equal(overfill("full.gz", 3), 0);
 	assert_readable("full.gz", true);
+	assert_int_equal(overfill("ended.gz", 10), 10);
+	assert_readable("ended.gz", false);
 }
 
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
@@ -165,7 +167,7 @@ int main(void)
 		cmocka_unit_test(refuses_a_terminal),
 		cmocka_unit_test(writes_a_fifo_in_place),
 		cmocka_unit_test(gzip_is_readable_before_it_is_closed),
-		cmocka_unit_test(a_full_file_ends_with_a_whole_packet),
+		cmocka_unit_test(a_full_file_ends_where_it_was_flushed),
 	};
 	char directory[] = "/tmp/nnsnoop-test-XXXXXX";
 	int failures;
