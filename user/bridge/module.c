@@ -19,22 +19,22 @@ static const u8 module_roles[NR_SITE_ROLES] = {
 	[SITE_RETIRE] = NNSNOOP_RETIRE,
 };
 
-static bool is_locked_down(void)
+/* @mode is in brackets, as the kernel marks the current one. */
+static bool has_lockdown(const char *mode)
 {
 	char modes[64];
 
 	return !read_small_file(modes, sizeof(modes), "/sys/kernel/security/lockdown") &&
-	       !strstr(modes, "[none]");
+	       strstr(modes, mode);
 }
 
 static int fail_to_open(int code)
 {
 	bool is_absent = code == ENOENT || code == ENODEV || code == ENXIO;
 
-	if (is_locked_down() && (is_absent || !geteuid()))
-		return fail(EPERM, "kernel lockdown is on, which %s; boot without it",
-			    is_absent ? "loads the nnsnoop module only if it is signed" :
-					"keeps the nnsnoop module from reading programs");
+	if (is_absent && has_lockdown("[integrity]"))
+		return fail(EPERM, "kernel lockdown is on, which loads the nnsnoop module only if "
+				   "it is signed; sign it, or boot without lockdown");
 	if (is_absent && !access("/sys/module/nnsnoop", F_OK))
 		return fail(ENOENT, "the module is loaded, but there is no " MODULE_DEVICE
 				    "; mount devtmpfs, or pass the device to this container");
@@ -49,8 +49,13 @@ static int fail_to_open(int code)
 int module_open(u32 flags)
 {
 	struct nnsnoop_hello hello = { NNSNOOP_ABI_VERSION, flags };
-	int module = open(MODULE_DEVICE, O_RDWR | O_CLOEXEC), err;
+	int module, err;
 
+	/* The device would open, and the probes fail later for no reason that a user could see. */
+	if (has_lockdown("[confidentiality]"))
+		return fail(EPERM, "kernel lockdown is set to confidentiality, which forbids "
+				   "tracing; boot without it");
+	module = open(MODULE_DEVICE, O_RDWR | O_CLOEXEC);
 	if (module < 0)
 		return fail_to_open(errno);
 	if (!ioctl(module, NNSNOOP_HELLO, &hello))
