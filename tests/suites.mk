@@ -10,12 +10,14 @@ without = $(addprefix --without=test_,$(1))
 using = NNSNOOP=$(abspath $(1)/nnsnoop) NNSNOOP_SUBJECTS=$(abspath $(2)/tests/subjects)
 backends_23_08 = NNSNOOP_BACKEND_PATH=$(ROOTS)/trixie-$(1)/usr/lib/$(2)-linux-gnu/armnn33
 in_guest = $(call boot,$(1)) NNSNOOP_TEST_TIMEOUT=240 NNSNOOP_CONSUMERS=$(NNSNOOP_CONSUMERS)
+with_module = $(call in_guest,$(1)) NNSNOOP_MODULE=$(abspath $(O))/kmod/$(1)/nnsnoop.ko
 
 # An emulated guest takes seconds per test, so each leaves out what its kernel has no part in.
 # FULL=1 puts the slow ones back.
 KERNEL_INDEPENDENT := report. diff. export. reading. list.
 SLOW := $(if $(FULL),,command. content. pyarmnn demo_ random_graphs)
-NOT_IN_GUESTS := $(KERNEL_INDEPENDENT) $(SLOW)
+NOT_IN_GUESTS := $(KERNEL_INDEPENDENT) $(SLOW) lockdown
+GUESTS_ONLY := bridge. module.
 ONLY_23_08 := async. all_tensors_preimported
 NEON_ONLY := backends.
 NEON := NNSNOOP_BACKENDS=CpuAcc,CpuRef
@@ -35,7 +37,8 @@ suite.unit = $(call using,$(O),$(O)) $(RUN_TESTS) $(UNIT_PROGRAMS)
 
 needs.host := $(HOST_NEEDS)
 suite.host = $(on_host) $(call using,$(O),$(O)) $(RUN_TESTS) --e2e \
-	$(call without,$(ONLY_23_08)) $(if $(filter x86_64,$(HOST_ARCH)),$(call without,$(NEON_ONLY)))
+	$(call without,$(ONLY_23_08) $(GUESTS_ONLY)) \
+	$(if $(filter x86_64,$(HOST_ARCH)),$(call without,$(NEON_ONLY)))
 
 needs.host-quick := $(HOST_NEEDS)
 suite.host-quick = $(suite.host) $(call modules,oracle content harm report)
@@ -44,28 +47,34 @@ needs.host-23.08 := $(HOST_NEEDS) subjects-trixie
 suite.host-23.08 = $(on_host) $(call using,$(O),$(O)/trixie) $(call backends_23_08,amd64,x86_64) \
 	$(RUN_TESTS) --e2e $(call modules,oracle async harm content)
 
-needs.6.1-amd64 := $(NATIVE) ready-6.1-amd64
-suite.6.1-amd64 = $(call in_guest,6.1-amd64) $(call using,$(O),$(O)) \
+needs.6.1-amd64 := $(NATIVE) ready-6.1-amd64 kmod-6.1-amd64
+suite.6.1-amd64 = $(call with_module,6.1-amd64) $(call using,$(O),$(O)) \
 	$(RUN_TESTS) --e2e $(call without,$(NOT_IN_GUESTS) $(ONLY_23_08) $(NEON_ONLY) standin.)
 
-needs.6.12-amd64 := $(NATIVE) ready-6.12-amd64
-suite.6.12-amd64 = $(call in_guest,6.12-amd64) $(call using,$(O),$(O)) \
+needs.6.12-amd64 := $(NATIVE) ready-6.12-amd64 kmod-6.12-amd64
+suite.6.12-amd64 = $(call with_module,6.12-amd64) $(call using,$(O),$(O)) \
 	$(RUN_TESTS) --e2e $(call without,$(NOT_IN_GUESTS) $(ONLY_23_08) $(NEON_ONLY) standin.)
 
-needs.6.1-arm64 := cross-arm64 ready-6.1-arm64
-suite.6.1-arm64 = $(call in_guest,6.1-arm64) $(call using,$(O)/arm64,$(O)/arm64) $(NEON) \
-	$(RUN_TESTS) --e2e $(call without,$(NOT_IN_GUESTS) $(ONLY_23_08))
+needs.6.1-arm64 := cross-arm64 ready-6.1-arm64 kmod-6.1-arm64
+suite.6.1-arm64 = $(call with_module,6.1-arm64) $(call using,$(O)/arm64,$(O)/arm64) $(NEON) \
+	$(RUN_TESTS) --e2e $(call without,$(NOT_IN_GUESTS) $(ONLY_23_08) trace_cmd_and_perf)
 
 needs.6.1-arm64-23.08 := $(needs.6.1-arm64) subjects-trixie-arm64
 suite.6.1-arm64-23.08 = $(call in_guest,6.1-arm64) $(call using,$(O)/arm64,$(O)/trixie-arm64) \
 	$(NEON) $(call backends_23_08,arm64,aarch64) \
 	$(RUN_TESTS) --e2e $(call modules,oracle async backends) $(call without,$(SLOW))
 
-needs.runner := ready-6.1-amd64
-suite.runner = NNSNOOP_TEST_TIMEOUT=240 NNSNOOP_KERNEL=$(KERNELS)/6.1-amd64 $(RUN_TESTS) --vm
+# Only a reboot ends lockdown, so its test has a guest to itself.
+needs.lockdown := $(needs.6.12-amd64)
+suite.lockdown = $(call with_module,6.12-amd64) NNSNOOP_LOCK_DOWN=1 $(call using,$(O),$(O)) \
+	$(RUN_TESTS) --e2e $(call modules,bridge) --without=.Bridge. $(call without,missing_module)
+
+needs.runner := ready-6.1-amd64 $(O)/nnsnoop-static
+suite.runner = NNSNOOP_TEST_TIMEOUT=240 NNSNOOP_KERNEL=$(KERNELS)/6.1-amd64 \
+	NNSNOOP_STATIC=$(O)/nnsnoop-static $(RUN_TESTS) --vm
 
 # Longest first, so that the last two end together.
-suites.check-vm := 6.1-arm64 6.12-amd64 6.1-amd64 6.1-arm64-23.08 runner
+suites.check-vm := 6.1-arm64 6.12-amd64 6.1-amd64 6.1-arm64-23.08 runner lockdown
 suites.check-unit := unit
 suites.check-e2e := host
 suites.check-quick := unit host-quick
