@@ -47,8 +47,23 @@ $(GUESTS:%=kmod-%): kmod-%: headers-%
 	$(say) KMOD $(O)/kmod/$*/nnsnoop.ko
 	$(Q)$(call kbuild,$(HEADERS)/$*/build,$(O)/kmod/$*,$(STRICT) $(GUEST_FLAGS))
 
+KMOD_LINT := $(abspath $(O))/lint/kbuild
+KMOD_STAMPS := $(patsubst %,$(O)/lint/%.ok,$(filter %.c,$(KMOD_SOURCES)))
+
 run-lint: lint-kmod
-lint-kmod: headers-6.1-amd64
-	$(say) LINT kmod
+lint-kmod: sparse-kmod $(KMOD_STAMPS)
 	$(Q)clang-format --dry-run --Werror $(KMOD_SOURCES)
-	$(Q)$(call kbuild,$(HEADERS)/6.1-amd64/build,$(O)/lint/kmod,$(STRICT) C=2 CF=-Wsparse-error)
+
+.PHONY: sparse-kmod
+sparse-kmod: headers-6.1-amd64
+	$(say) SPARSE kmod
+	$(Q)$(call kbuild,$(HEADERS)/6.1-amd64/build,$(KMOD_LINT),$(STRICT) C=2 CF=-Wsparse-error)
+
+# clang-tidy gets the include paths and macros that Kbuild gave to gcc.
+$(KMOD_STAMPS): $(O)/lint/%.ok: % $(wildcard kmod/*.h) .clang-tidy | sparse-kmod
+	$(say) TIDY $<
+	$(Q)cd $(HEADERS)/6.1-amd64/build && \
+		clang-tidy --quiet $(abspath $<) -- -std=gnu11 -O2 -w -fno-caret-diagnostics \
+		$$(head -n 1 $(KMOD_LINT)/kmod/.device.o.cmd | \
+		grep -oE -- ' (-nostdinc|-include |-I|-D)[^ ]*' | tr -d "'")
+	$(Q)mkdir -p $(@D) && touch $@

@@ -108,8 +108,12 @@ static const char *take_name(char **text, const char *end)
 
 	if (!nul)
 		return NULL;
-	for (char *at = name; at < nul; at++)
-		memset(at, '?', control_length((const u8 *)at));
+	for (char *at = name; at < nul; at++) {
+		size_t length = control_length((const u8 *)at);
+
+		if (length)
+			memset(at, '?', length);
+	}
 	*text = nul + 1;
 	return name;
 }

@@ -62,7 +62,7 @@ struct pid *process_find(pid_t number);
 bool process_is_alive(struct pid *process);
 int processes_add(struct session *session, struct pid *process);
 void processes_note_fork(struct session *session, struct task_struct *child);
-void processes_forget(struct session *session, struct pid *process);
+void processes_forget(struct session *session, struct pid *pid);
 bool processes_include_current(struct session *session);
 bool processes_use_mm(struct session *session, struct mm_struct *mm);
 void processes_release(struct session *session);
