@@ -14,12 +14,15 @@ kbuild = mkdir -p $(2)/kmod && ln -sf $(abspath Kbuild) $(2) && \
 
 .PHONY: kmod lint-kmod $(GUESTS:%=kmod-%) $(GUESTS:%=headers-%)
 
-# KMOD_FLAGS passes more to Kbuild, such as LLVM=1.
+# KMOD_FLAGS passes more to Kbuild, such as LLVM=1. The module has no use for BTF, which would
+# need pahole.
+NO_BTF := CONFIG_DEBUG_INFO_BTF_MODULES=
 kmod:
 	$(Q)[ -e $(KDIR)/Makefile ] || { echo "$(KDIR) holds no kernel headers:" \
 		"install them, or name their folder with KDIR=" >&2; exit 1; }
 	$(say) KMOD $(O)/kmod/nnsnoop.ko
-	$(Q)$(call kbuild,$(KDIR),$(O)/kmod,ARCH=$(ARCH) CROSS_COMPILE=$(CROSS_COMPILE) $(KMOD_FLAGS))
+	$(Q)$(call kbuild,$(KDIR),$(O)/kmod,ARCH=$(ARCH) CROSS_COMPILE=$(CROSS_COMPILE) \
+		$(NO_BTF) $(KMOD_FLAGS))
 
 # For the shell: the release of the kernel that a guest boots.
 release = $$(ls $(KERNELS)/$(1)/boot | sed -n 's/^vmlinuz-//p')
@@ -41,7 +44,7 @@ tools-6.1-arm64: headers-6.1-arm64 headers-6.1-amd64
 		rm -r $(HEADERS)/6.1-arm64/usr/lib/linux-kbuild-6.1 && \
 		ln -s ../../../6.1-amd64/usr/lib/linux-kbuild-6.1 $(HEADERS)/6.1-arm64/usr/lib; }
 
-STRICT := W=1 KCFLAGS=-Werror CONFIG_DEBUG_INFO_BTF_MODULES=
+STRICT := W=1 KCFLAGS=-Werror $(NO_BTF)
 
 $(GUESTS:%=kmod-%): kmod-%: headers-%
 	$(say) KMOD $(O)/kmod/$*/nnsnoop.ko
