@@ -51,6 +51,9 @@ def qemu_command(image: Path, archive: Path, folders: list[Path], console: Path)
     arch = architecture(image)
     machine, cpu, terminal = MACHINES[arch]
     accelerator, cpu = ("kvm", "host") if has_kvm(arch) else ("tcg", cpu)
+    if accelerator == "tcg" and arch == "x86_64":
+        # With a thread per CPU, one can run stale code while another patches the kernel's text.
+        accelerator += ",thread=single"
     command = [f"qemu-system-{arch}", "-machine", machine, "-accel", accelerator, "-cpu", cpu,
                "-smp", "2", "-m", "2G", "-nodefaults", "-display", "none", "-no-reboot",
                "-kernel", str(image), "-initrd", str(archive),
