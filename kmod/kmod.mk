@@ -14,12 +14,15 @@ kbuild = mkdir -p $(2)/kmod && ln -sf $(abspath Kbuild) $(2) && \
 
 .PHONY: kmod lint-kmod $(GUESTS:%=kmod-%) $(GUESTS:%=headers-%)
 
-# KMOD_FLAGS passes more to Kbuild, such as LLVM=1.
+# KMOD_FLAGS passes more to Kbuild, such as LLVM=1. The module has no use for BTF, which would
+# need pahole.
+NO_BTF := CONFIG_DEBUG_INFO_BTF_MODULES=
 kmod:
 	$(Q)[ -e $(KDIR)/Makefile ] || { echo "$(KDIR) holds no kernel headers:" \
 		"install them, or name their folder with KDIR=" >&2; exit 1; }
 	$(say) KMOD $(O)/kmod/nnsnoop.ko
-	$(Q)$(call kbuild,$(KDIR),$(O)/kmod,ARCH=$(ARCH) CROSS_COMPILE=$(CROSS_COMPILE) $(KMOD_FLAGS))
+	$(Q)$(call kbuild,$(KDIR),$(O)/kmod,ARCH=$(ARCH) CROSS_COMPILE=$(CROSS_COMPILE) \
+		$(NO_BTF) $(KMOD_FLAGS))
 
 # For the shell: the release of the kernel that a guest boots.
 release = $$(ls $(KERNELS)/$(1)/boot | sed -n 's/^vmlinuz-//p')
@@ -41,14 +44,29 @@ tools-6.1-arm64: headers-6.1-arm64 headers-6.1-amd64
 		rm -r $(HEADERS)/6.1-arm64/usr/lib/linux-kbuild-6.1 && \
 		ln -s ../../../6.1-amd64/usr/lib/linux-kbuild-6.1 $(HEADERS)/6.1-arm64/usr/lib; }
 
-STRICT := W=1 KCFLAGS=-Werror CONFIG_DEBUG_INFO_BTF_MODULES=
+STRICT := W=1 KCFLAGS=-Werror $(NO_BTF)
 
 $(GUESTS:%=kmod-%): kmod-%: headers-%
 	$(say) KMOD $(O)/kmod/$*/nnsnoop.ko
 	$(Q)$(call kbuild,$(HEADERS)/$*/build,$(O)/kmod/$*,$(STRICT) $(GUEST_FLAGS))
 
+KMOD_LINT := $(abspath $(O))/lint/kbuild
+KMOD_STAMPS := $(patsubst %,$(O)/lint/%.ok,$(filter %.c,$(KMOD_SOURCES)))
+
 run-lint: lint-kmod
-lint-kmod: headers-6.1-amd64
-	$(say) LINT kmod
+lint-kmod: sparse-kmod $(KMOD_STAMPS)
 	$(Q)clang-format --dry-run --Werror $(KMOD_SOURCES)
-	$(Q)$(call kbuild,$(HEADERS)/6.1-amd64/build,$(O)/lint/kmod,$(STRICT) C=2 CF=-Wsparse-error)
+
+.PHONY: sparse-kmod
+sparse-kmod: headers-6.1-amd64
+	$(say) SPARSE kmod
+	$(Q)$(call kbuild,$(HEADERS)/6.1-amd64/build,$(KMOD_LINT),$(STRICT) C=2 CF=-Wsparse-error)
+
+# clang-tidy gets the include paths and macros that Kbuild gave to gcc.
+$(KMOD_STAMPS): $(O)/lint/%.ok: % $(wildcard kmod/*.h) .clang-tidy | sparse-kmod
+	$(say) TIDY $<
+	$(Q)cd $(HEADERS)/6.1-amd64/build && \
+		clang-tidy --quiet $(abspath $<) -- -std=gnu11 -O2 -w -fno-caret-diagnostics \
+		$$(head -n 1 $(KMOD_LINT)/kmod/.device.o.cmd | \
+		grep -oE -- ' (-nostdinc|-include |-I|-D)[^ ]*' | tr -d "'")
+	$(Q)mkdir -p $(@D) && touch $@
