@@ -143,8 +143,9 @@ int session_close(struct session *session, bool ends_command)
 	bool is_ended = launch->pid && ends_command && !session->targets_exited;
 	int status = 0;
 
-	targets_release(&session->targets);
+	/* The decoder's networks refer to the libraries' plans. */
 	collector_close(&session->collector);
+	targets_release(&session->targets);
 
 	close(session->epoll);
 	if (!launch->pid)
