@@ -1,8 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
-"""'nnsnoop list LIBRARY' on real builds of both architectures."""
+"""'nnsnoop list' on running processes, and on real builds of both architectures."""
+import json
 import re
 
-from support import BUILD, SUBJECT, TestCase
+from support import BUILD, NNSNOOP, SUBJECT, TestCase
+from test_namespaces import Container, ContainerCase, from_folder
 
 # From Arm NN's headers and a disassembly; the same on both architectures.
 OFFSETS = {
@@ -50,3 +52,42 @@ class ListLibrary(TestCase):
                             ("absent", "No such file"), (".", "not a regular file")]:
             with self.subTest(path=path):
                 self.assertIn(cause, self.nnsnoop("list", path, status=1).stderr)
+
+
+class ListProcesses(ContainerCase):
+    HEADER = ["PID", "COMMAND", "CGROUP", "RUNTIME", "VERSION", "LIBRARY", "STATUS"]
+
+    def listed(self, container):
+        return json.loads(container.run(NNSNOOP, "list", "--json"))
+
+    def test_a_process_with_a_runtime(self):
+        group, copy = self.cgroup(), self.copy_runtime('odd "folder"')
+        container = Container(self)
+        subject = container.subject("load a chain 1", **from_folder(copy.parent),
+                                    **self.in_cgroup(group))
+        wanted = {"pid": subject.subject_pid, "command": "subject",
+                  "cgroup": self.cgroup_of(subject), "runtime": "Arm NN",
+                  "version": f"ABI {copy.suffix[1:]}", "library": str(copy)}
+        entry, = self.listed(container)
+        self.assertFalse(entry.pop("reason") or entry.pop("missing"))
+        self.assertEqual(entry, {**wanted, "traceable": True})
+        header, row = container.run(NNSNOOP, "list").splitlines()
+        self.assertEqual(header.split(), self.HEADER)
+        self.assertRegex(row, " +".join(re.escape(str(value)) for value in wanted.values()))
+
+    def test_no_process_has_one(self):
+        self.assertEqual(self.listed(Container(self)), [])
+
+    def test_main_thread_has_exited(self):
+        container = Container(self)
+        subject = container.subject("load a chain 1", "leave")
+        self.assertEqual([(entry["pid"], entry["traceable"]) for entry in self.listed(container)],
+                         [(subject.subject_pid, True)])
+
+    def test_a_truncated_library_is_listed_with_the_reason(self):
+        container = Container(self)
+        broken = self.map_truncated_runtime(container)
+        entry, = self.listed(container)
+        self.assertEqual((entry["library"], entry["traceable"]), (str(broken), False))
+        self.assertIn(entry["reason"], container.run(NNSNOOP, "list"))
+        self.assertIn("cut short", entry["reason"])

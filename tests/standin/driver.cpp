@@ -30,10 +30,17 @@ static void run(void *network, bool imports_inputs, Fault wanted)
 	}
 }
 
-int main()
+/* With any argument, the list of layers is cyclic. */
+int main(int argc, char **)
 {
 	void *network = standin_load();
 
+	if (argc > 1) {
+		standin_tangle(network);
+		run(network, true, Fault::none);
+		run(network, true, Fault::none);
+		return 0;
+	}
 	run(network, false, Fault::none);
 	run(network, true, Fault::none);
 	run(network, false, Fault::caught);

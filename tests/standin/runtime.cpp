@@ -377,10 +377,18 @@ bool standin_run(void *handle, bool imports_inputs)
 	std::unique_ptr<armnn::profiling::TimelineUtilityMethods> no_timeline;
 
 	network->inputQueue.clear();
-	for (const armnn::BindableLayer *layer : network->optimized->graph->layers)
-		if (layer->type == armnn::LayerType::Input && !imports_inputs)
-			network->EnqueueInput(*layer);
+	if (!imports_inputs)
+		for (const armnn::BindableLayer *layer : network->optimized->graph->layers)
+			if (layer->type == armnn::LayerType::Input)
+				network->EnqueueInput(*layer);
 	return network->Execute(no_timeline, 1);
+}
+
+void standin_tangle(void *network)
+{
+	auto &layers = static_cast<armnn::LoadedNetwork *>(network)->optimized->graph->layers;
+
+	std::prev(layers.end())._M_node->_M_next = layers.begin()._M_node;
 }
 
 void standin_unload(void *network)

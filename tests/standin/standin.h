@@ -16,6 +16,9 @@ void standin_observe(const std::string &name);
 
 void *standin_load();
 bool standin_run(void *network, bool imports_inputs);
+/* Makes the list of layers endless. Later runs must import their inputs, and it cannot be unloaded.
+ */
+void standin_tangle(void *network);
 void standin_unload(void *network);
 
 #endif

@@ -20,7 +20,7 @@ standin_compile = $(foreach part,$(subst -, ,$*),$(if $(filter O%,$(part)),-$(pa
 
 .PHONY: standins
 standins: $(STANDIN_LIBRARIES:%=$(STANDINS)/%/libarmnn.so) $(STANDINS)/driver \
-	$(STANDIN_PROGRAMS:%=$(STANDINS)/%/driver)
+	$(STANDIN_PROGRAMS:%=$(STANDINS)/%/driver) $(STANDINS)/plugin.so
 
 $(STANDINS)/%/libarmnn.so: tests/standin/runtime.cpp tests/standin/standin.h
 	$(say) STANDIN $*
@@ -35,3 +35,9 @@ $(STANDINS)/%/driver: tests/standin/runtime.cpp tests/standin/driver.cpp tests/s
 $(STANDINS)/driver: tests/standin/driver.cpp $(STANDINS)/gcc-O2/libarmnn.so
 	$(say) STANDIN driver
 	$(Q)$(CXX) -std=c++17 -Wall -Wextra -Werror -o $@ $< -L$(STANDINS)/gcc-O2 -larmnn
+
+# The driver for dlopen, which brings in the library beside it.
+$(STANDINS)/plugin.so: tests/standin/driver.cpp $(STANDINS)/gcc-O2/libarmnn.so
+	$(say) STANDIN plugin
+	$(Q)$(CXX) -std=c++17 -Wall -Wextra -Werror -fPIC -shared -o $@ $< \
+		-L$(STANDINS)/gcc-O2 -larmnn -Wl,-rpath,'$$ORIGIN'

@@ -16,6 +16,8 @@
 #include <thread>
 
 #include <sched.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "network.h"
@@ -48,6 +50,11 @@ struct Subject {
 	void hold(Words &words);
 	void hop(Words &words);
 	void threads(Words &words);
+	void serve(Words &words);
+	void fork(Words &words);
+	void leave(Words &words);
+	void exec(Words &words);
+	void churn(Words &words);
 };
 
 template <typename T = std::string> static T next(Words &words)
@@ -57,6 +64,27 @@ template <typename T = std::string> static T next(Words &words)
 	if (!(words >> value))
 		throw std::invalid_argument("too few arguments: " + words.str());
 	return value;
+}
+
+static void say_done()
+{
+	puts("saw done");
+	fflush(stdout);
+}
+
+static void in_child(const std::function<void()> &work)
+{
+	int status = 0;
+
+	fflush(stdout);
+	pid_t child = fork();
+
+	if (!child) {
+		work();
+		_exit(fflush(stdout));
+	}
+	if (child < 0 || waitpid(child, &status, 0) < 0 || status)
+		throw std::runtime_error("a child failed");
 }
 
 static long long now()
@@ -234,8 +262,7 @@ void Subject::hold(Words &words)
 	infer_with_callback(next(words), [] {
 		std::string line;
 
-		puts("saw done");
-		fflush(stdout);
+		say_done();
 		std::getline(std::cin, line);
 	});
 }
@@ -281,6 +308,58 @@ void Subject::threads(Words &words)
 		worker.join();
 }
 
+/* serve: run the commands on standard input, then exit. */
+void Subject::serve(Words &)
+{
+	for (std::string line; std::getline(std::cin, line);)
+		execute(line);
+	exit(0);
+}
+
+/* fork NETWORK COUNT: a child runs the network that it inherited. */
+void Subject::fork(Words &words)
+{
+	in_child([&] { run(words); });
+}
+
+/* leave: the main thread exits, and another takes the commands. */
+void Subject::leave(Words &words)
+{
+	std::thread([this, &words, main_thread = pthread_self()] {
+		pthread_join(main_thread, nullptr);
+		say_done();
+		serve(words);
+	}).detach();
+	/* pthread_exit() would unwind the stack, and destroy this subject. */
+	syscall(SYS_exit, 0);
+}
+
+/* exec: a thread other than the main one starts this program afresh. */
+void Subject::exec(Words &)
+{
+	std::thread([] {
+		execl("/proc/self/exe", "subject", "mode sync", "serve", nullptr);
+	}).join();
+	throw std::runtime_error("cannot exec");
+}
+
+/* churn COUNT: that many networks, each run silently by a new thread and by a new process. */
+void Subject::churn(Words &words)
+{
+	for (int count = next<int>(words); count; count--) {
+		Words loading("churn chain 1"), unloading("churn");
+		auto call = [this] {
+			if (networks.at("churn").call() != armnn::Status::Success)
+				abort();
+		};
+
+		load(loading);
+		std::thread(call).join();
+		in_child(call);
+		unload(unloading);
+	}
+}
+
 void Subject::execute(const std::string &line)
 {
 	static const std::map<std::string, void (Subject::*)(Words &)> commands = {
@@ -290,12 +369,14 @@ void Subject::execute(const std::string &line)
 		{ "fail", &Subject::fail },	    { "hold", &Subject::hold },
 		{ "hop", &Subject::hop },	    { "threads", &Subject::threads },
 		{ "mode", &Subject::mode },	    { "preimport", &Subject::preimport },
+		{ "serve", &Subject::serve },	    { "fork", &Subject::fork },
+		{ "leave", &Subject::leave },	    { "exec", &Subject::exec },
+		{ "churn", &Subject::churn },
 	};
 	Words words(line);
 
 	(this->*commands.at(next(words)))(words);
-	puts("saw done");
-	fflush(stdout);
+	say_done();
 }
 
 int main(int argc, char **argv)
