@@ -60,7 +60,7 @@ static void print_offsets(FILE *out, const char *name, const __u32 *offsets, u32
 static void print_layout(FILE *out, const struct object_layout *layout)
 {
 	for (int path = 0; path < MAX_PATHS; path++) {
-		char name[24];
+		char name[32];
 
 		snprintf(name, sizeof(name), "queues_of_path_%d", path);
 		print_offsets(out, name, layout->paths[path].offsets, layout->paths[path].count);
