@@ -3,11 +3,12 @@
  * Logs probe hits into a batch per thread, and sends the batch when it is full or an inference
  * ends. The collector works out what the hits mean. Nothing here writes to the traced program.
  */
+#include "bpf/sched.h"
 #include "bpf/tasks.h"
 #include "bpf/walk.h"
 
-#define HIT_WORDS   (sizeof(struct hit) / sizeof(__u64))
-#define BEGIN_WORDS (HIT_WORDS + sizeof(struct begin_detail) / sizeof(__u64))
+#define HIT_WORDS    (sizeof(struct hit) / sizeof(__u64))
+#define DETAIL_WORDS (sizeof(struct begin_detail) / sizeof(__u64))
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
@@ -39,11 +40,15 @@ static __always_inline struct hit *reserve(void *context, struct thread_state *t
 	return used > BATCH_WORDS - words ? NULL : (struct hit *)&thread->batch.words[used];
 }
 
-static __always_inline void stamp(struct hit *hit, struct registers *registers,
-				  union site_cookie cookie)
+/* Returns the words used. */
+static __always_inline __u64 stamp(struct thread_state *thread, struct hit *hit,
+				   struct registers *registers, union site_cookie cookie)
 {
-	hit->time = bpf_ktime_get_ns();
 	hit->stack_and_site = registers->saved[SAVED_SP] << 16 | cookie.site;
+	if (follows_scheduler)
+		return HIT_WORDS + stamp_with_waits(thread, hit, cookie.role == SITE_BEGIN);
+	hit->time = bpf_ktime_get_ns();
+	return HIT_WORDS;
 }
 
 static __always_inline void log_hit(struct registers *registers, union site_cookie cookie)
@@ -54,11 +59,10 @@ static __always_inline void log_hit(struct registers *registers, union site_cook
 
 	if (!thread || is_echo(thread, registers, cookie))
 		return;
-	hit = reserve(registers, thread, HIT_WORDS);
+	hit = reserve(registers, thread, HIT_WORDS + WAIT_WORDS);
 	if (!hit)
 		return;
-	stamp(hit, registers, cookie);
-	thread->batch.nr_words += HIT_WORDS;
+	thread->batch.nr_words += stamp(thread, hit, registers, cookie);
 	if (cookie.role == SITE_END || cookie.role == SITE_THROW)
 		send_batch(registers, thread, RECORD_HITS);
 }
@@ -82,21 +86,22 @@ static __always_inline void log_begin(struct registers *registers, union site_co
 				      struct thread_state *thread, struct walk *walk, __u64 key)
 {
 	const struct queue_set *queues = &walk->layout->paths[cookie.path % MAX_PATHS];
-	struct hit *hit = reserve(registers, thread, BEGIN_WORDS + MAX_HANDLES);
+	struct hit *hit =
+		reserve(registers, thread, HIT_WORDS + WAIT_WORDS + DETAIL_WORDS + MAX_HANDLES);
 	struct begin_detail *detail;
 	__u64 begin = 0;
 
 	if (!hit)
 		return;
-	detail = (struct begin_detail *)(hit + 1);
+	detail = (struct begin_detail *)((__u64 *)(hit + 1) + (follows_scheduler ? WAIT_WORDS : 0));
 	*detail = (struct begin_detail){ .network = walk->network->serial };
 	for (int i = MAX_QUEUES - 1; i >= 0; i--)
 		if (i < queues->count)
 			detail->lengths[i] = vector_bytes(key + queues->offsets[i], &begin) >> 3;
 	if (queues->count == MAX_QUEUES && (walk->layout->parts & LAYOUT_COPIES))
 		read_handles(walk->layout, begin, detail);
-	stamp(hit, registers, cookie);
-	thread->batch.nr_words += BEGIN_WORDS + detail->nr_handles;
+	thread->batch.nr_words +=
+		stamp(thread, hit, registers, cookie) + DETAIL_WORDS + detail->nr_handles;
 	thread->nr_begins++;
 }
 

@@ -163,13 +163,48 @@ struct layer_buffer {
 	char tail[MAX_SLOTS * sizeof(struct slot_record) + MAX_NAME_SIZE + 8];
 };
 
-/* One probe hit. A SITE_BEGIN is followed by a struct begin_detail. */
-struct hit {
-	__u64 time;
-	__u64 stack_and_site; /* stack pointer << 16 | site id */
+union task_name {
+	char text[COMM_SIZE];
+	__u64 words[2];
 };
 
-#define SITE_INDEX_BITS		10
+/* A running vote, which a task that had the CPU for more than half of the time is sure to win. */
+struct rival {
+	union task_name name;
+	__u64 lead_ns;
+};
+
+static inline void rival_vote(struct rival *rival, const union task_name *name, __u64 ns)
+{
+	if (rival->name.words[0] == name->words[0] && rival->name.words[1] == name->words[1]) {
+		rival->lead_ns += ns;
+	} else if (rival->lead_ns >= ns) {
+		rival->lead_ns -= ns;
+	} else {
+		rival->name = *name;
+		rival->lead_ns = ns - rival->lead_ns;
+	}
+}
+
+/* A thread's totals since it was first seen; but its rival since they were last sent. */
+struct wait_totals {
+	__u64 runnable_ns;
+	__u64 blocked_ns;
+	__u32 migrations;
+	__u32 major_faults;
+	struct rival rival;
+};
+
+#define WAIT_WORDS (sizeof(struct wait_totals) / sizeof(__u64))
+
+/* One probe hit. After it come any struct wait_totals, then a SITE_BEGIN's struct begin_detail. */
+struct hit {
+	__u64 time;
+	__u64 stack_and_site; /* stack pointer << 16 | HIT_HAS_WAITS | site id */
+};
+
+#define HIT_HAS_WAITS		0x8000
+#define SITE_INDEX_BITS		9
 #define SITE_ID(library, index) ((library) << SITE_INDEX_BITS | (index))
 #define MAX_HANDLES		32
 
@@ -194,6 +229,11 @@ struct thread_state {
 	__u32 last_attachment;
 	__u32 nr_begins; /* in the batch */
 	__u64 is_announced;
+	struct wait_totals waits;
+	__u32 nr_changes, nr_reported; /* of the waits */
+	__u64 off_since_ns;	       /* 0 while it runs */
+	__u32 is_blocked;
+	__u32 last_cpu;
 	struct hits_record batch;
 };
 

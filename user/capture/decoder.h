@@ -45,6 +45,7 @@ struct traced_thread {
 	u32 tid;
 	struct traced_process *process;
 	char comm[COMM_SIZE + 1];
+	struct wait_totals waits;
 	u32 next_sequence;
 	bool has_ended;
 	struct frame *frames; /* inferences under way, innermost last */

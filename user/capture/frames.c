@@ -7,6 +7,7 @@
 
 #include <stdlib.h>
 
+#include "capture/waits.h"
 #include "util/array.h"
 #include "util/error.h"
 
@@ -28,6 +29,20 @@ struct frame {
 	u64 nr_done;
 	struct execution *steps;
 	size_t step_capacity;
+	bool has_waits;
+	struct waits *waits; /* the inference's, then each step's */
+	size_t wait_capacity;
+	struct wait_totals all_waits, step_waits;
+};
+
+/* A hit, with what follows it in the batch. */
+struct parsed_hit {
+	const struct plan *plan;
+	const struct site *site;
+	u64 time;
+	u64 stack;
+	const struct wait_totals *waits;
+	const struct begin_detail *detail;
 };
 
 static struct frame *innermost(const struct traced_thread *thread)
@@ -55,8 +70,14 @@ static u32 collect_steps(struct frame *frame, u32 tid, u64 end_ns)
 		step.unfinished = i == frame->nr_done;
 		if (step.unfinished)
 			step.end_ns = end_ns;
-		if (step.layer != NO_LAYER)
-			frame->steps[kept++] = step;
+		if (step.layer == NO_LAYER)
+			continue;
+		frame->steps[kept++] = step;
+		if (frame->has_waits)
+			frame->waits[kept] =
+				step.unfinished ?
+					waits_settle(&frame->step_waits, end_ns - step.start_ns) :
+					frame->waits[i + 1];
 	}
 	return kept;
 }
@@ -84,6 +105,11 @@ static int close_frame(struct decoder *decoder, struct traced_thread *thread,
 	inference.unfinished = unfinished;
 	inference.executions = frame->steps;
 	inference.nr_executions = collect_steps(frame, thread->tid, inference.end_ns);
+	if (frame->has_waits) {
+		frame->waits[0] =
+			waits_settle(&frame->all_waits, inference.end_ns - inference.start_ns);
+		inference.waits = frame->waits;
+	}
 	decoder->totals.inferences++;
 	decoder->totals.unfinished += !!unfinished;
 	if (frame->names_steps && !unfinished && inference.nr_executions < frame->nr_expected)
@@ -108,6 +134,9 @@ static int name_steps(struct decoder *decoder, struct frame *frame, const struct
 	struct traced_network *traced = hashmap_get(&decoder->networks, frame->network);
 
 	frame->has_network = traced && traced->is_declared;
+	if (frame->has_network && frame->has_waits &&
+	    array_reserve(frame->waits, frame->wait_capacity, traced->network->nr_layers + 1UL))
+		return -ENOMEM;
 	if (!frame->has_network || !frame->counts_steps || !traced->network->nr_layers)
 		return 0;
 	if (array_reserve(frame->steps, frame->step_capacity, traced->network->nr_layers + 1UL))
@@ -121,10 +150,10 @@ static int name_steps(struct decoder *decoder, struct frame *frame, const struct
 }
 
 static int begin(struct decoder *decoder, struct traced_thread *thread,
-		 const struct queue_set *queues, const struct hit *hit, u64 stack)
+		 const struct parsed_hit *hit)
 {
-	const struct begin_detail *detail = (const void *)(hit + 1);
-	int err = close_unwound(decoder, thread, stack + 1, hit->time);
+	const struct queue_set *queues = &hit->plan->layout.paths[hit->site->path];
+	int err = close_unwound(decoder, thread, hit->stack + 1, hit->time);
 	struct frame *frame;
 
 	if (!err && thread->nr_frames == MAX_FRAMES)
@@ -133,91 +162,135 @@ static int begin(struct decoder *decoder, struct traced_thread *thread,
 	if (err)
 		return err;
 	frame = &thread->frames[thread->nr_frames++];
-	*frame = (struct frame){ stack,
-				 hit->time,
-				 hit->time,
-				 detail->network,
+	*frame = (struct frame){ .stack = hit->stack,
+				 .start_ns = hit->time,
+				 .last_ns = hit->time,
+				 .network = hit->detail->network,
 				 .counts_steps = queues->count && !decoder->omits_steps,
 				 .steps = frame->steps,
-				 .step_capacity = frame->step_capacity };
+				 .step_capacity = frame->step_capacity,
+				 .has_waits = hit->waits,
+				 .waits = frame->waits,
+				 .wait_capacity = frame->wait_capacity };
 	for (u32 i = 0; i < queues->count; i++)
-		frame->nr_expected += detail->lengths[i];
-	return name_steps(decoder, frame, queues, detail);
+		frame->nr_expected += hit->detail->lengths[i];
+	return name_steps(decoder, frame, queues, hit->detail);
+}
+
+static void end_step(struct frame *frame, u64 time)
+{
+	struct execution *step = &frame->steps[frame->nr_done];
+
+	step->end_ns = time;
+	if (frame->has_waits)
+		frame->waits[frame->nr_done + 1] =
+			waits_settle(&frame->step_waits, time - step->start_ns);
 }
 
 static void step(struct frame *frame, enum site_role role, u64 time)
 {
 	if (role == SITE_STEP && frame->has_started) {
 		if (frame->names_steps && frame->nr_done < frame->nr_expected)
-			frame->steps[frame->nr_done].end_ns = time;
+			end_step(frame, time);
 		frame->nr_done++;
 	}
 	frame->last_ns = time;
 	frame->has_started |= role == SITE_FIRST;
+	if (frame->has_waits)
+		frame->step_waits = (struct wait_totals){ 0 };
 	if (frame->names_steps && frame->nr_done < frame->nr_expected)
 		frame->steps[frame->nr_done].start_ns = time;
 }
 
-static int add_hit(struct decoder *decoder, struct traced_thread *thread, const struct plan *plan,
-		   const struct site *site, const struct hit *hit)
+static void add_waits(struct traced_thread *thread, const struct wait_totals *totals)
 {
-	u64 stack = ((hit->stack_and_site >> 16) + site->frame_offset) & STACK_MASK;
+	struct wait_totals increase = waits_advance(&thread->waits, totals);
+
+	for (size_t i = 0; i < thread->nr_frames; i++) {
+		waits_add(&thread->frames[i].all_waits, &increase);
+		waits_add(&thread->frames[i].step_waits, &increase);
+	}
+}
+
+static int add_hit(struct decoder *decoder, struct traced_thread *thread,
+		   const struct parsed_hit *hit)
+{
+	enum site_role role = hit->site->role;
 	struct frame *frame;
 	int err;
 
-	if (site->role == SITE_BEGIN)
-		return begin(decoder, thread, &plan->layout.paths[site->path], hit, stack);
-	err = close_unwound(decoder, thread, stack, hit->time);
+	if (hit->waits)
+		add_waits(thread, hit->waits);
+	if (role == SITE_BEGIN)
+		return begin(decoder, thread, hit);
+	err = close_unwound(decoder, thread, hit->stack, hit->time);
 	frame = innermost(thread);
 	if (err || !frame)
 		return err;
-	if (site->role == SITE_FIRST || site->role == SITE_STEP)
-		step(frame, site->role, hit->time);
-	else if (frame->stack == stack)
-		return close_frame(decoder, thread, site->role == SITE_THROW ? THREW : NULL,
-				   hit->time);
+	if (role == SITE_FIRST || role == SITE_STEP)
+		step(frame, role, hit->time);
+	else if (frame->stack == hit->stack)
+		return close_frame(decoder, thread, role == SITE_THROW ? THREW : NULL, hit->time);
 	return 0;
 }
 
-/* 0 if it runs past @end. */
-static size_t hit_size(const struct hit *hit, const struct site *site, const char *end)
-{
-	const struct begin_detail *detail = (const void *)(hit + 1);
-	size_t room = end - (const char *)hit, size = sizeof(*hit) + sizeof(*detail);
+struct words {
+	const __u64 *at, *end;
+};
 
-	if (site->role != SITE_BEGIN)
-		return sizeof(*hit);
-	if (room < size || detail->nr_handles > (room - size) / sizeof(__u64))
-		return 0;
-	return size + detail->nr_handles * sizeof(__u64);
+/* NULL if there is not that much. */
+static const void *take(struct words *words, u64 count, size_t size)
+{
+	const __u64 *taken = words->at;
+
+	if (count > (words->end - words->at) * sizeof(__u64) / size)
+		return NULL;
+	words->at += count * size / sizeof(__u64);
+	return taken;
+}
+
+/* False if it is cut short, or its library has been let go since. */
+static bool parse_hit(const struct decoder *decoder, struct words *words, struct parsed_hit *parsed)
+{
+	const struct hit *hit = take(words, 1, sizeof(*hit));
+	u32 index;
+
+	if (!hit)
+		return false;
+	index = hit->stack_and_site & ((1 << SITE_INDEX_BITS) - 1);
+	*parsed = (struct parsed_hit){
+		decoder->plans[(hit->stack_and_site >> SITE_INDEX_BITS) % MAX_LIBRARIES],
+		.time = hit->time
+	};
+	if (!parsed->plan || index >= parsed->plan->nr_sites)
+		return false;
+	parsed->site = &parsed->plan->sites[index];
+	parsed->stack = ((hit->stack_and_site >> 16) + parsed->site->frame_offset) & STACK_MASK;
+	if ((hit->stack_and_site & HIT_HAS_WAITS) &&
+	    !(parsed->waits = take(words, 1, sizeof(*parsed->waits))))
+		return false;
+	if (parsed->site->role != SITE_BEGIN)
+		return true;
+	parsed->detail = take(words, 1, sizeof(*parsed->detail));
+	return parsed->detail && take(words, parsed->detail->nr_handles, sizeof(__u64));
 }
 
 int frames_add_batch(struct decoder *decoder, struct traced_thread *thread,
 		     const struct hits_record *batch)
 {
-	const char *at = (const char *)batch->words;
-	const char *end = at + min(batch->nr_words, BATCH_WORDS) * sizeof(__u64);
+	struct words words = { batch->words, batch->words + min(batch->nr_words, BATCH_WORDS) };
+	struct parsed_hit hit;
 	int err = 0;
 
 	if (batch->sequence != thread->next_sequence)
 		frames_drop(decoder, thread);
 	thread->next_sequence = batch->sequence + 1;
-	while (!err && at + sizeof(struct hit) <= end) {
-		const struct hit *hit = (const void *)at;
-		const struct plan *plan =
-			decoder->plans[(u16)hit->stack_and_site >> SITE_INDEX_BITS];
-		u32 index = hit->stack_and_site & ((1 << SITE_INDEX_BITS) - 1);
-		size_t size = plan && index < plan->nr_sites ?
-				      hit_size(hit, &plan->sites[index], end) :
-				      0;
-
-		/* Its library has been let go since. */
-		if (!size) {
+	while (!err && words.at < words.end) {
+		if (!parse_hit(decoder, &words, &hit)) {
 			frames_drop(decoder, thread);
 			break;
 		}
-		err = add_hit(decoder, thread, plan, &plan->sites[index], hit);
-		at += size;
+		err = add_hit(decoder, thread, &hit);
 	}
 	return err;
 }
@@ -241,7 +314,9 @@ void frames_drop(struct decoder *decoder, struct traced_thread *thread)
 
 void frames_release(struct traced_thread *thread)
 {
-	for (size_t i = 0; i < thread->frame_capacity; i++)
+	for (size_t i = 0; i < thread->frame_capacity; i++) {
 		free(thread->frames[i].steps);
+		free(thread->frames[i].waits);
+	}
 	free(thread->frames);
 }

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "capture/cgroup.h"
+#include "capture/scheduler.h"
 #include "nnsnoop.skel.h"
 #include "util/error.h"
 #include "util/file.h"
@@ -85,10 +86,22 @@ static int print_log(enum libbpf_print_level level, const char *format, va_list 
 	return getenv("NNSNOOP_DEBUG") ? vfprintf(stderr, format, args) : 0;
 }
 
+static bool lockdown_forbids_tracing(void)
+{
+	char modes[64];
+
+	read_small_file(modes, sizeof(modes), "/sys/kernel/security/lockdown");
+	return strstr(modes, "[confidentiality]");
+}
+
 static int fail_to_load(int code)
 {
 	if (code == EPERM)
 		return fail(code, "no permission to load BPF programs; run as root, with sudo");
+	if (lockdown_forbids_tracing())
+		return fail(
+			code,
+			"kernel lockdown keeps BPF from reading programs; boot without lockdown=confidentiality");
 	if (code == ENOSYS)
 		return fail(code, "this kernel has no BPF; use one with CONFIG_BPF_SYSCALL");
 	return fail(code,
@@ -124,6 +137,27 @@ static int set_cgroup(const struct programs *programs)
 		     0;
 }
 
+static int load(struct programs *programs, bool follow_children)
+{
+	int err;
+
+	programs->bpf = nnsnoop_bpf__open();
+	if (!programs->bpf)
+		return fail_to_load(errno);
+	programs->bpf->rodata->follow_children = follow_children;
+	programs->bpf->rodata->has_cgroup = programs->cgroup;
+	bpf_map__set_autocreate(programs->bpf->maps.cgroup, programs->cgroup);
+	scheduler_select(programs);
+	if (programs->has_multi_links)
+		bpf_program__set_expected_attach_type(programs->bpf->progs.on_site,
+						      (enum bpf_attach_type)ATTACH_UPROBE_MULTI);
+	err = identify_collector(programs->bpf);
+	if (err)
+		return err;
+	err = nnsnoop_bpf__load(programs->bpf) ?: nnsnoop_bpf__attach(programs->bpf);
+	return err ? fail_to_load(-err) : programs->cgroup ? set_cgroup(programs) : 0;
+}
+
 int programs_load(struct programs *programs, bool follow_children)
 {
 	char text[16];
@@ -137,24 +171,20 @@ int programs_load(struct programs *programs, bool follow_children)
 		return fail(ENOTSUP,
 			    "this kernel has no uprobes (" UPROBE_EVENT_TYPE " is missing); "
 			    "use one with CONFIG_UPROBE_EVENTS, and mount /sys");
-	programs->bpf = nnsnoop_bpf__open();
-	if (!programs->bpf)
-		return fail_to_load(errno);
-	programs->bpf->rodata->follow_children = follow_children;
-	programs->bpf->rodata->has_cgroup = programs->cgroup;
-	bpf_map__set_autocreate(programs->bpf->maps.cgroup, programs->cgroup);
-	if (programs->has_multi_links)
-		bpf_program__set_expected_attach_type(programs->bpf->progs.on_site,
-						      (enum bpf_attach_type)ATTACH_UPROBE_MULTI);
-	err = identify_collector(programs->bpf);
-	if (err)
-		return err;
-	err = nnsnoop_bpf__load(programs->bpf) ?: nnsnoop_bpf__attach(programs->bpf);
-	return err ? fail_to_load(-err) : programs->cgroup ? set_cgroup(programs) : 0;
+	err = load(programs, follow_children);
+	if (err && err != -EPERM && programs->follows_scheduler) {
+		programs_unload(programs);
+		programs->follows_scheduler = false;
+		err = load(programs, follow_children);
+		if (!err)
+			notice("this kernel lacks the scheduler's tracepoints or BPF on perf events; recording without --sched");
+	}
+	return err || !programs->follows_scheduler ? err : scheduler_count_faults(programs);
 }
 
 void programs_unload(struct programs *programs)
 {
+	scheduler_release(programs);
 	nnsnoop_bpf__destroy(programs->bpf);
 	programs->bpf = NULL;
 }

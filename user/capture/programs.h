@@ -9,7 +9,10 @@
 
 struct programs {
 	struct nnsnoop_bpf *bpf;
-	const char *cgroup; /* if set before loading, only its tasks are recorded */
+	const char *cgroup;	/* if set before loading, only its tasks are recorded */
+	bool follows_scheduler; /* set before loading, and cleared if the kernel cannot */
+	struct bpf_link **fault_links;
+	size_t nr_fault_links;
 	bool has_multi_links;
 	int uprobe_event_type;
 	u16 last_attachment;

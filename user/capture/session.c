@@ -49,6 +49,7 @@ int session_open(struct session *session, const struct session_options *options)
 	targets->launch.arguments = options->targets.command;
 	targets->launch.redirects_output = options->keeps_standard_output;
 	targets->launch.user_name = options->targets.user;
+	session->collector.programs.follows_scheduler = options->follows_scheduler;
 	session->collector.programs.cgroup = options->targets.cgroup;
 	err = err ?: launch_find_user(&targets->launch);
 	if (!err && options->targets.command) {

@@ -14,6 +14,7 @@ enum level {
 struct session_options {
 	struct target_options targets;
 	enum level level;
+	bool follows_scheduler;
 	u64 tick_ns; /* 0 for four ticks a second */
 	u64 buffer_size;
 	u64 duration_ns;

@@ -17,6 +17,7 @@ enum {
 	OPTION_KEEP,
 	OPTION_RING,
 	OPTION_SLOWER_THAN,
+	OPTION_SCHED,
 };
 
 struct recording {
@@ -70,6 +71,9 @@ static int handle_option(int option, const char *value, void *context)
 		if (!is_time(value, &output->slower_than_ns))
 			return fail(EINVAL, "--slower-than takes a time like 20ms, not '%s'",
 				    value);
+		return 0;
+	case OPTION_SCHED:
+		recording->options.follows_scheduler = true;
 		return 0;
 	case 'n':
 		return parse_count(value, limit) ?: *limit ? 0 : fail(EINVAL, "-n must be above 0");
@@ -186,6 +190,7 @@ static int run_record(int argc, char **argv)
 		LEVEL_OPTION,
 		{ "output", required_argument, NULL, 'o' },
 		{ "inferences", required_argument, NULL, 'n' },
+		{ "sched", no_argument, NULL, OPTION_SCHED },
 		{ "rotate", required_argument, NULL, OPTION_ROTATE },
 		{ "keep", required_argument, NULL, OPTION_KEEP },
 		{ "ring", required_argument, NULL, OPTION_RING },
@@ -216,6 +221,7 @@ const struct command record_command = {
 		"  -o, --output FILE       default: " DEFAULT_CAPTURE "; - is standard output;\n"
 		"                          a name that ends in .gz is compressed\n"
 		"  -n, --inferences N      stop after this many\n"
+		"      --sched             split times into on the CPU, waiting for one, and blocked\n"
 		"      --rotate SIZE|TIME  start a new numbered file after 100M, or 1h\n"
 		"      --keep N            delete all but this run's latest N numbered files\n"
 		"      --ring SIZE         keep the latest inferences in memory, and write a\n"

@@ -34,6 +34,15 @@ struct network {
 	unsigned int references;
 };
 
+/* Time spent off the CPU. The rest of a duration was spent on it. */
+struct waits {
+	u64 runnable_ns;
+	u64 blocked_ns;
+	u32 migrations;
+	u32 major_faults;
+	char rival[16]; /* the task that took the CPU most meanwhile, or "" */
+};
+
 struct execution {
 	u64 start_ns;
 	u64 end_ns;
@@ -50,6 +59,8 @@ struct inference {
 	const char *unfinished; /* why it never ended, or NULL; end_ns is when it was given up */
 	const struct execution *executions; /* in the order in which they began */
 	u32 nr_executions;
+	/* NULL unless the scheduler was followed. Else the inference's, then one per execution. */
+	const struct waits *waits;
 };
 
 /* Something that happened between two times is missing from the stream. */
