@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
-"""Other compilers and other offsets: every build of tests/standin is traced right, or not at all."""
+"""Other compilers and offsets: every build of tests/standin is traced right, or not at all."""
 from support import SUBJECTS, TestCase
 from timeline import execution_order, graph_of
 
