@@ -20,7 +20,7 @@ WARNINGS := -Wall -Wextra -Werror -Wshadow -Wmissing-prototypes -Wformat=2 -Wvla
 	-Wno-unused-parameter -Wno-missing-field-initializers
 PROJECT_FLAGS := -std=gnu11 -D_GNU_SOURCE -DNNSNOOP_VERSION='"$(VERSION)"' -Iuser -I. -I$(O) \
 	$(SYSROOT_FLAGS)
-LIBS := $(SYSROOT_FLAGS) -lbpf -lelf -lz -l:libcapstone.a -lm
+LIBS := $(SYSROOT_FLAGS) -lbpf -lelf -lz -l:libcapstone.a -liberty -lm
 BPF_FLAGS := -target bpf -mcpu=v3 -O2 -g -Wall -Werror -DTARGET_$(ARCH) -I. \
 	$(SYSROOT_FLAGS) -idirafter $(SYSROOT)/usr/include/$(shell $(CC) -print-multiarch 2>/dev/null)
 

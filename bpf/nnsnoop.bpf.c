@@ -21,9 +21,11 @@ static __always_inline bool is_echo(struct thread_state *thread, struct register
 {
 	__u64 address = registers->saved[SAVED_IP];
 
-	if (address == thread->last_address && cookie.attachment != thread->last_attachment)
+	if (address == thread->last_address && cookie.role == thread->last_role &&
+	    cookie.attachment != thread->last_attachment)
 		return true;
 	thread->last_address = address;
+	thread->last_role = cookie.role;
 	thread->last_attachment = cookie.attachment;
 	return false;
 }
@@ -44,9 +46,12 @@ static __always_inline struct hit *reserve(void *context, struct thread_state *t
 static __always_inline __u64 stamp(struct thread_state *thread, struct hit *hit,
 				   struct registers *registers, union site_cookie cookie)
 {
-	hit->stack_and_site = registers->saved[SAVED_SP] << 16 | cookie.site;
+	hit->stack_and_site =
+		registers->saved[SAVED_SP] << STACK_SHIFT | SITE_ID(cookie.library, cookie.site);
 	if (follows_scheduler)
-		return HIT_WORDS + stamp_with_waits(thread, hit, cookie.role == SITE_BEGIN);
+		return HIT_WORDS +
+		       stamp_with_waits(thread, hit,
+					cookie.role == SITE_BEGIN || cookie.role == SITE_CALL);
 	hit->time = bpf_ktime_get_ns();
 	return HIT_WORDS;
 }
@@ -63,7 +68,8 @@ static __always_inline void log_hit(struct registers *registers, union site_cook
 	if (!hit)
 		return;
 	thread->batch.nr_words += stamp(thread, hit, registers, cookie);
-	if (cookie.role == SITE_END || cookie.role == SITE_THROW)
+	thread->nr_begins += cookie.role == SITE_CALL && cookie.path;
+	if (cookie.role != SITE_FIRST && cookie.role != SITE_STEP && cookie.role != SITE_CALL)
 		send_batch(registers, thread, RECORD_HITS);
 }
 
@@ -184,9 +190,15 @@ SEC("uprobe")
 int on_site(struct registers *registers)
 {
 	union site_cookie cookie = { .bits = bpf_get_attach_cookie(registers) };
+	bool is_lost = false;
 
 	if (!is_recording)
 		return 0;
+	if (cookie.role == SITE_CALL && !enrol_thread(registers, &is_lost)) {
+		if (is_lost && cookie.path)
+			__sync_fetch_and_add(&lost_inferences, 1);
+		return 0;
+	}
 	if (!site_has_key(cookie.role))
 		log_hit(registers, cookie);
 	else if (!handle_keyed_site(registers, cookie) && cookie.role == SITE_BEGIN)

@@ -19,6 +19,9 @@ enum site_role {
 	SITE_THROW,  /* a workload has thrown */
 	SITE_LOAD,   /* a network is being built at the key */
 	SITE_RETIRE, /* the network at the key is about to be destroyed */
+	SITE_CALL,   /* a traced function is entered */
+	SITE_RETURN,
+	SITE_TAIL_CALL, /* it leaves by a jump to another */
 	NR_SITE_ROLES,
 };
 
@@ -30,11 +33,11 @@ static inline int site_has_key(enum site_role role)
 /* What a probe tells the BPF program about itself. */
 union site_cookie {
 	struct {
-		__u16 site;
+		__u16 site; /* its index in the plan */
 		__u8 role;
 		__u8 key_register;
 		__u8 library;
-		__u8 path;
+		__u8 path; /* of a SITE_CALL: whether it is an inference */
 		__u16 attachment;
 	};
 	__u64 bits;
@@ -200,11 +203,12 @@ struct wait_totals {
 /* One probe hit. After it come any struct wait_totals, then a SITE_BEGIN's struct begin_detail. */
 struct hit {
 	__u64 time;
-	__u64 stack_and_site; /* stack pointer << 16 | HIT_HAS_WAITS | site id */
+	__u64 stack_and_site; /* stack pointer << STACK_SHIFT | HIT_HAS_WAITS | site id */
 };
 
-#define HIT_HAS_WAITS		0x8000
-#define SITE_INDEX_BITS		9
+#define HIT_HAS_WAITS		0x80000
+#define STACK_SHIFT		20
+#define SITE_INDEX_BITS		13
 #define SITE_ID(library, index) ((library) << SITE_INDEX_BITS | (index))
 #define MAX_HANDLES		32
 
@@ -226,7 +230,8 @@ struct hits_record {
 
 struct thread_state {
 	__u64 last_address;
-	__u32 last_attachment;
+	__u16 last_attachment;
+	__u16 last_role;
 	__u32 nr_begins; /* in the batch */
 	__u64 is_announced;
 	struct wait_totals waits;

@@ -3,7 +3,7 @@
 # Installs the Debian packages that a purpose needs, and does nothing when all are there.
 set -eu
 
-build="make gcc libc6-dev clang bpftool libbpf-dev libelf-dev zlib1g-dev libcapstone-dev"
+build="make gcc libc6-dev clang bpftool libbpf-dev libelf-dev zlib1g-dev libcapstone-dev libiberty-dev"
 demo="g++ libarmnn-dev libarmnn-cpuref-backend22 libarmnntfliteparser-dev"
 check="graphviz libcmocka-dev perl python3 python3-numpy python3-pyarmnn"
 vm="qemu-system-x86 qemu-system-arm cpio debian-archive-keyring trace-cmd linux-perf"

@@ -10,7 +10,7 @@ ARMNN_23_08 := libarmnn-dev libarmnn-cpuref-backend33 libarmnntfliteparser-dev l
 packages.trixie-amd64 := $(ARMNN_23_08)
 packages.trixie-arm64 := $(ARMNN_23_08) libarmnn-cpuacc-backend33
 # This one is both the cross build's SYSROOT and the arm64 guest's root file system.
-packages.bookworm-arm64 := libbpf-dev libelf-dev zlib1g-dev libcapstone-dev libc6-dev \
+packages.bookworm-arm64 := libbpf-dev libelf-dev zlib1g-dev libcapstone-dev libiberty-dev libc6-dev \
 	libarmnn-dev libarmnn-cpuref-backend22 libarmnn-cpuacc-backend22 libarmnntfliteparser-dev \
 	python3 python3-numpy python3-pyarmnn base-files bash dash coreutils grep sed mount \
 	util-linux libc-bin

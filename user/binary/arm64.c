@@ -337,6 +337,7 @@ const struct instruction_set arm64_instruction_set = {
 	.decode = arm64_decode,
 	.register_names = register_names,
 	.caller_saved = ((1ULL << 19) - 1) | 1ULL << LINK_REGISTER,
+	.link_register = 1ULL << LINK_REGISTER,
 	.arguments = { 0, 1, 2, 3, 4, 5 },
 	.result = 0,
 	.stack_pointer = STACK_POINTER,

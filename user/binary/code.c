@@ -27,11 +27,16 @@ int code_open(struct code *code, struct image *image)
 	return code->isa->open(&code->capstone) ?: unwind_table_read(image, &code->unwind);
 }
 
+void code_forget(struct code *code)
+{
+	hashmap_clear(&code->decoded, free);
+}
+
 void code_close(struct code *code)
 {
 	if (code->capstone)
 		cs_close(&code->capstone);
-	hashmap_clear(&code->decoded, free);
+	code_forget(code);
 	unwind_table_release(&code->unwind);
 }
 

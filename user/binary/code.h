@@ -23,8 +23,9 @@ const struct instruction_set *instruction_set_of(enum architecture architecture)
 int code_open(struct code *code, struct image *image);
 void code_close(struct code *code);
 
-/* NULL if the bytes are not understood. The result lasts until code_close(). */
+/* NULL if the bytes are not understood. The result lasts until code_forget() or code_close(). */
 const struct instruction *code_decode(struct code *code, u64 address);
+void code_forget(struct code *code);
 
 /* Whether @address is in the linker's table of jumps to imported functions. */
 bool code_is_stub(const struct code *code, u64 address);

@@ -154,6 +154,7 @@ struct instruction_set {
 		       struct instruction *instruction);
 	const char *const *register_names;
 	u64 caller_saved;
+	u64 link_register; /* as a mask; 0 if there is none */
 	u8 arguments[6];
 	u8 result;
 	u8 stack_pointer;

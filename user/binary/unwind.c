@@ -4,78 +4,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "binary/cursor.h"
 #include "util/array.h"
-
-/* Pointer encodings of the exception frame format. */
-#define ENCODING_FORMAT	     0x0f
-#define ENCODING_BASE	     0x70
-#define ENCODING_PC_RELATIVE 0x10
-#define ENCODING_OMITTED     0xff
-
-/* Reads past the end give zeros and set @failed, so that callers check once. */
-struct cursor {
-	const u8 *bytes;
-	size_t size, at;
-	u64 address;
-	bool failed;
-};
 
 struct common_entry {
 	u8 range_encoding;
 	u8 call_site_encoding;
+	u64 code_unit;
 	bool has_data;
 };
-
-static u64 take(struct cursor *cursor, size_t size)
-{
-	u64 value = 0;
-
-	if (cursor->at > cursor->size || size > cursor->size - cursor->at) {
-		cursor->failed = true;
-		return 0;
-	}
-	memcpy(&value, cursor->bytes + cursor->at, size);
-	cursor->at += size;
-	return value;
-}
-
-static u64 take_leb128(struct cursor *cursor)
-{
-	u64 value = 0, byte = 0x80;
-
-	for (int shift = 0; shift < 64 && (byte & 0x80); shift += 7) {
-		byte = take(cursor, 1);
-		value |= (byte & 0x7f) << shift;
-	}
-	return value;
-}
-
-static u64 take_encoded(struct cursor *cursor, u8 encoding)
-{
-	u64 here = cursor->address + cursor->at, value = 0;
-
-	switch (encoding & ENCODING_FORMAT) {
-	case 0x0:
-	case 0x4:
-	case 0xc:
-		value = take(cursor, 8);
-		break;
-	case 0x1:
-		value = take_leb128(cursor);
-		break;
-	case 0x3:
-		value = take(cursor, 4);
-		break;
-	case 0xb:
-		value = (s32)take(cursor, 4);
-		break;
-	default:
-		cursor->failed = true;
-	}
-	if ((encoding & ENCODING_BASE) > ENCODING_PC_RELATIVE)
-		cursor->failed = true;
-	return value && (encoding & ENCODING_BASE) ? here + value : value;
-}
 
 static bool read_common_entry(struct cursor cursor, struct common_entry *entry)
 {
@@ -88,7 +25,7 @@ static bool read_common_entry(struct cursor cursor, struct common_entry *entry)
 	for (size_t i = 0; (letters[i] = (char)take(&cursor, 1)); i++)
 		if (i == sizeof(letters) - 1)
 			return false;
-	take_leb128(&cursor);
+	entry->code_unit = take_leb128(&cursor);
 	take_leb128(&cursor);
 	version == 1 ? take(&cursor, 1) : take_leb128(&cursor);
 	for (const char *letter = letters; *letter; letter++) {
@@ -109,11 +46,12 @@ static bool read_common_entry(struct cursor cursor, struct common_entry *entry)
 }
 
 /* @cursor is just past an entry's length. */
-static bool read_range(struct cursor cursor, struct code_range *range)
+static bool read_range(struct cursor cursor, u64 length, struct code_range *range)
 {
 	struct cursor common = cursor;
 	struct common_entry entry;
-	u64 distance = take(&cursor, 4);
+	size_t end = min(cursor.at + length, cursor.size), rules;
+	u64 distance = take(&cursor, 4), data_size;
 
 	common.at -= distance;
 	if (!distance || !read_common_entry(common, &entry))
@@ -121,8 +59,13 @@ static bool read_range(struct cursor cursor, struct code_range *range)
 	range->start = take_encoded(&cursor, entry.range_encoding);
 	range->end = range->start + take_encoded(&cursor, entry.range_encoding & ENCODING_FORMAT);
 	range->call_sites = 0;
-	if (entry.has_data && take_leb128(&cursor) && entry.call_site_encoding != ENCODING_OMITTED)
+	data_size = entry.has_data ? take_leb128(&cursor) : 0;
+	rules = min(cursor.at + min(data_size, length), end);
+	if (data_size && entry.call_site_encoding != ENCODING_OMITTED)
 		range->call_sites = take_encoded(&cursor, entry.call_site_encoding);
+	range->rules = cursor.bytes + rules;
+	range->rules_size = end - rules;
+	range->code_unit = entry.code_unit;
 	return !cursor.failed && range->start && range->start < range->end;
 }
 
@@ -142,7 +85,7 @@ int unwind_table_read(struct image *image, struct unwind_table *table)
 	while (cursor.bytes && (length = take(&cursor, 4))) {
 		if (array_reserve(table->ranges, table->capacity, table->count + 1))
 			return -ENOMEM;
-		table->count += read_range(cursor, &table->ranges[table->count]);
+		table->count += read_range(cursor, length, &table->ranges[table->count]);
 		cursor.at += length;
 	}
 	if (table->count)

@@ -288,7 +288,8 @@ static enum probe_cost classify_cost(const cs_insn *decoded, const struct instru
 
 	if (is_push || is_jump)
 		return PROBE_EMULATED;
-	if (code[0] == 0xc3)
+	if (code[0] == 0xc3 || (code[0] == 0xf3 && code[1] == 0xc3) ||
+	    (instruction->flow == FLOW_JUMP && code[(code[0] & 0xf0) == 0x40] == 0xff))
 		return PROBE_STEPPED;
 	if (!is_restated || instruction->flow != FLOW_NEXT || !instruction->nr_operations ||
 	    prefixes[0] || prefixes[1] || prefixes[3])

@@ -9,9 +9,9 @@
 #include "util/error.h"
 #include "util/file.h"
 
-_Static_assert(MAX_SITES <= NNSNOOP_MAX_SITES && MAX_PATHS <= NNSNOOP_MAX_PATHS &&
-		       MAX_CHAIN <= NNSNOOP_MAX_CHAIN && MAX_QUEUES <= NNSNOOP_MAX_QUEUES,
-	       "the module takes any plan");
+_Static_assert(MAX_PATHS <= NNSNOOP_MAX_PATHS && MAX_CHAIN <= NNSNOOP_MAX_CHAIN &&
+		       MAX_QUEUES <= NNSNOOP_MAX_QUEUES,
+	       "the module takes any layout");
 
 static const u8 module_roles[NR_SITE_ROLES] = {
 	[SITE_BEGIN] = NNSNOOP_BEGIN,	[SITE_FIRST] = NNSNOOP_FIRST, [SITE_STEP] = NNSNOOP_STEP,
@@ -90,7 +90,7 @@ static struct nnsnoop_offsets offsets_of(const __u32 *offsets, u32 count)
 int module_add_plan(int module, u32 id, const struct plan *plan, int library)
 {
 	const struct object_layout *layout = &plan->layout;
-	struct nnsnoop_site sites[MAX_SITES];
+	struct nnsnoop_site sites[NNSNOOP_MAX_SITES];
 	struct nnsnoop_plan message = {
 		.sites = (uintptr_t)sites,
 		.nr_sites = plan->nr_sites,
@@ -99,6 +99,9 @@ int module_add_plan(int module, u32 id, const struct plan *plan, int library)
 		.id = id,
 	};
 
+	if (plan->nr_sites > NNSNOOP_MAX_SITES)
+		return fail(E2BIG, "the module takes at most %d sites per library",
+			    NNSNOOP_MAX_SITES);
 	for (int path = 0; path < MAX_PATHS; path++)
 		message.queues[path] =
 			offsets_of(layout->paths[path].offsets, layout->paths[path].count);

@@ -4,12 +4,13 @@
 #define NNSNOOP_CAPTURE_DECODER_H
 
 #include "model/model.h"
-#include "runtime/runtime.h"
+#include "runtime/functions.h"
 #include "util/hashmap.h"
 
 struct capture_totals {
 	u64 inferences; /* unfinished ones included */
 	u64 unfinished;
+	u64 spans; /* outside any inference */
 	u64 networks;
 	u64 lost_records;
 	u64 lost_inferences;
@@ -50,11 +51,25 @@ struct traced_thread {
 	bool has_ended;
 	struct frame *frames; /* inferences under way, innermost last */
 	size_t nr_frames, frame_capacity;
+	struct call *calls; /* the same, of traced functions */
+	size_t nr_calls, call_capacity;
+	u64 last_call_ns;
+};
+
+/* A hit, with what follows it in the batch. */
+struct parsed_hit {
+	const struct plan *plan;
+	const struct site *site;
+	u64 time;
+	u64 stack;
+	const struct wait_totals *waits;
+	const struct begin_detail *detail;
 };
 
 struct decoder {
 	struct sink *sink;
 	const struct plan *plans[MAX_LIBRARIES];
+	const struct function_table *functions;
 	/* Asked once per process; NULL wants them all. */
 	bool (*wants)(struct decoder *decoder, const struct traced_process *process,
 		      const char *comm);
@@ -93,6 +108,22 @@ static inline bool decoder_is_full(const struct decoder *decoder)
 	       decoder->totals.inferences - decoder->totals.unfinished >= decoder->max_inferences;
 }
 
+static inline bool decoder_was_blind(const struct traced_thread *thread, u64 from_ns, u64 until_ns)
+{
+	return from_ns < thread->process->blind_until_ns &&
+	       until_ns > thread->process->blind_from_ns;
+}
+
+/* calls.c: those of its hits that are in traced functions */
+int calls_add_hit(struct decoder *decoder, struct traced_thread *thread,
+		  const struct parsed_hit *hit);
+void calls_add_waits(struct traced_thread *thread, const struct wait_totals *increase);
+/* Gives up the calls that lie below @stack. */
+int calls_unwind(struct decoder *decoder, struct traced_thread *thread, u64 stack,
+		 const char *reason, u64 time);
+void calls_drop(struct decoder *decoder, struct traced_thread *thread);
+void calls_release(struct traced_thread *thread);
+
 /* frames.c: a thread's hits */
 int frames_add_batch(struct decoder *decoder, struct traced_thread *thread,
 		     const struct hits_record *batch);
@@ -104,6 +135,9 @@ void frames_release(struct traced_thread *thread);
 /* networks.c: a network's life */
 int networks_add_record(struct decoder *decoder, const struct traced_thread *thread,
 			const struct record_header *header);
+/* The process's network for an inference function, or with NULL for its other spans. */
+int networks_for_function(struct decoder *decoder, const struct traced_thread *thread,
+			  const struct function *function, u64 time, struct network **result);
 int networks_end(struct decoder *decoder, struct traced_network *traced, u64 time, u32 tid);
 void networks_forget(struct decoder *decoder, struct traced_network *traced);
 void traced_network_free(void *value);

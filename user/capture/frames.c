@@ -12,7 +12,7 @@
 #include "util/error.h"
 
 #define MAX_FRAMES 32
-#define STACK_MASK ((1ULL << 48) - 1)
+#define STACK_MASK (~0ULL >> STACK_SHIFT)
 
 #define THREW "a workload threw an exception"
 
@@ -33,16 +33,6 @@ struct frame {
 	struct waits *waits; /* the inference's, then each step's */
 	size_t wait_capacity;
 	struct wait_totals all_waits, step_waits;
-};
-
-/* A hit, with what follows it in the batch. */
-struct parsed_hit {
-	const struct plan *plan;
-	const struct site *site;
-	u64 time;
-	u64 stack;
-	const struct wait_totals *waits;
-	const struct begin_detail *detail;
 };
 
 static struct frame *innermost(const struct traced_thread *thread)
@@ -93,8 +83,7 @@ static int close_frame(struct decoder *decoder, struct traced_thread *thread,
 	if ((frame->counts_steps && !frame->has_started) || decoder_is_full(decoder))
 		return 0;
 	if (!traced || !frame->has_network || frame->nr_done > frame->nr_expected ||
-	    (frame->start_ns < thread->process->blind_until_ns &&
-	     time > thread->process->blind_from_ns)) {
+	    decoder_was_blind(thread, frame->start_ns, time)) {
 		decoder_spoil(decoder, 1, frame->start_ns);
 		return 0;
 	}
@@ -157,7 +146,7 @@ static int begin(struct decoder *decoder, struct traced_thread *thread,
 	struct frame *frame;
 
 	if (!err && thread->nr_frames == MAX_FRAMES)
-		err = frames_give_up(decoder, thread, "inferences nested too deeply", hit->time);
+		err = close_frame(decoder, thread, "inferences nested too deeply", hit->time);
 	err = err ?: array_reserve(thread->frames, thread->frame_capacity, thread->nr_frames + 1);
 	if (err)
 		return err;
@@ -206,6 +195,8 @@ static void add_waits(struct traced_thread *thread, const struct wait_totals *to
 {
 	struct wait_totals increase = waits_advance(&thread->waits, totals);
 
+	calls_add_waits(thread, &increase);
+
 	for (size_t i = 0; i < thread->nr_frames; i++) {
 		waits_add(&thread->frames[i].all_waits, &increase);
 		waits_add(&thread->frames[i].step_waits, &increase);
@@ -221,6 +212,8 @@ static int add_hit(struct decoder *decoder, struct traced_thread *thread,
 
 	if (hit->waits)
 		add_waits(thread, hit->waits);
+	if (role >= SITE_CALL)
+		return calls_add_hit(decoder, thread, hit);
 	if (role == SITE_BEGIN)
 		return begin(decoder, thread, hit);
 	err = close_unwound(decoder, thread, hit->stack, hit->time);
@@ -265,7 +258,8 @@ static bool parse_hit(const struct decoder *decoder, struct words *words, struct
 	if (!parsed->plan || index >= parsed->plan->nr_sites)
 		return false;
 	parsed->site = &parsed->plan->sites[index];
-	parsed->stack = ((hit->stack_and_site >> 16) + parsed->site->frame_offset) & STACK_MASK;
+	parsed->stack =
+		((hit->stack_and_site >> STACK_SHIFT) + parsed->site->frame_offset) & STACK_MASK;
 	if ((hit->stack_and_site & HIT_HAS_WAITS) &&
 	    !(parsed->waits = take(words, 1, sizeof(*parsed->waits))))
 		return false;
@@ -302,7 +296,7 @@ int frames_give_up(struct decoder *decoder, struct traced_thread *thread, const 
 
 	while (!err && thread->nr_frames)
 		err = close_frame(decoder, thread, reason, time);
-	return err;
+	return err ?: calls_unwind(decoder, thread, UINT64_MAX, reason, time);
 }
 
 void frames_drop(struct decoder *decoder, struct traced_thread *thread)
@@ -310,6 +304,7 @@ void frames_drop(struct decoder *decoder, struct traced_thread *thread)
 	if (thread->nr_frames)
 		decoder_spoil(decoder, thread->nr_frames, thread->frames[0].start_ns);
 	thread->nr_frames = 0;
+	calls_drop(decoder, thread);
 }
 
 void frames_release(struct traced_thread *thread)
@@ -319,4 +314,5 @@ void frames_release(struct traced_thread *thread)
 		free(thread->frames[i].waits);
 	}
 	free(thread->frames);
+	calls_release(thread);
 }

@@ -195,13 +195,18 @@ static int visit_folders(const char *folders, const char *prefix, library_visito
 	return err;
 }
 
+int for_each_library_named(const char *prefix, library_visitor visit, void *context)
+{
+	return visit_folders(getenv("LD_LIBRARY_PATH") ?: "", prefix, visit, context) ?:
+		       visit_cache(prefix, visit, context);
+}
+
 int for_each_system_library(library_visitor visit, void *context)
 {
 	int err = 0;
 
 	for (const struct runtime *const *runtime = runtimes; !err && *runtime; runtime++)
-		err = visit_folders(getenv("LD_LIBRARY_PATH") ?: "", (*runtime)->library_prefix, visit, context) ?:
-			      visit_cache((*runtime)->library_prefix, visit, context);
+		err = for_each_library_named((*runtime)->library_prefix, visit, context);
 	return err;
 }
 

@@ -34,6 +34,11 @@ int launch_for_each_library(const struct launch *launch,
 int for_each_system_library(int (*visit)(const char *path, bool is_linked, void *context),
 			    void *context);
 
+/* The same for any library whose file name starts with @prefix. */
+int for_each_library_named(const char *prefix,
+			   int (*visit)(const char *path, bool is_linked, void *context),
+			   void *context);
+
 int launch_start(struct launch *launch);
 /* Returns the status that a shell would give. */
 int launch_wait(struct launch *launch);

@@ -84,7 +84,7 @@ static int find_slot(struct libraries *libraries, struct library *library)
 
 static int analyse(struct libraries *libraries, struct library *library, const char *path)
 {
-	int err = plan_derive(library->fd, &library->plan);
+	int err = library->plan ? 0 : plan_derive(library->fd, &library->plan);
 
 	if (err)
 		return err;
@@ -105,7 +105,7 @@ static int admit(struct libraries *libraries, struct library *library, const cha
 	u64 version = file_version(&library->status);
 	int err;
 
-	if (hashmap_get(&libraries->irrelevant, version))
+	if (!library->plan && hashmap_get(&libraries->irrelevant, version))
 		return fail(ENOENT, "it has no supported runtime");
 	err = analyse(libraries, library, path);
 	if (libraries->irrelevant.count == MAX_IRRELEVANT)
@@ -138,7 +138,8 @@ int libraries_add(struct libraries *libraries, int fd, const char *path, struct 
 	fstat(fd, &library->status);
 	for (int i = 0; i < MAX_LIBRARIES; i++) {
 		*result = libraries->slots[i];
-		if (*result && is_same_file(&(*result)->status, &library->status)) {
+		if (*result && !library_is_of_functions(*result) &&
+		    is_same_file(&(*result)->status, &library->status)) {
 			free_library(library);
 			return 0;
 		}
@@ -149,6 +150,30 @@ int libraries_add(struct libraries *libraries, int fd, const char *path, struct 
 		return 0;
 	free_library(library);
 	return fail(-err, "%s: %s", path, error_text());
+}
+
+int libraries_add_plan(struct libraries *libraries, int fd, const char *path, struct plan *plan)
+{
+	struct library *library = calloc(1, sizeof(*library));
+	int err;
+
+	if (!library) {
+		close(fd);
+		free(plan);
+		return fail_no_memory();
+	}
+	library->fd = fd;
+	library->plan = plan;
+	fstat(fd, &library->status);
+	err = admit(libraries, library, path);
+	if (err)
+		free_library(library);
+	return err ? fail(-err, "%s: %s", path, error_text()) : 0;
+}
+
+bool library_is_of_functions(const struct library *library)
+{
+	return library->plan->runtime == &function_runtime;
 }
 
 int libraries_probe(struct libraries *libraries, struct library *library, pid_t pid)
@@ -227,7 +252,7 @@ static bool is_garbage(struct library *library, bool is_crowded)
 	struct process_info info;
 	struct stat status;
 
-	if (monotonic_ns() - library->used_ns < IDLE_NS)
+	if (library_is_of_functions(library) || monotonic_ns() - library->used_ns < IDLE_NS)
 		return false;
 	if ((!is_crowded || !library->user) && !stat(library->path, &status) &&
 	    is_same_file(&status, &library->status))

@@ -41,6 +41,9 @@ struct libraries {
  * and with -EBUSY if it is being written.
  */
 int libraries_add(struct libraries *libraries, int fd, const char *path, struct library **result);
+/* The same for a file whose @plan, which this takes over too, is of named functions. */
+int libraries_add_plan(struct libraries *libraries, int fd, const char *path, struct plan *plan);
+bool library_is_of_functions(const struct library *library);
 /* Returns 1 if that placed new probes, and 0 if @pid was covered already. */
 int libraries_probe(struct libraries *libraries, struct library *library, pid_t pid);
 /* Fails if the probes are certainly not in @mapping, although the kernel took them. */

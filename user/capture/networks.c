@@ -18,7 +18,8 @@ void traced_network_free(void *value)
 {
 	struct traced_network *traced = value;
 
-	traced->plan->runtime->release(traced->structure);
+	if (traced->structure)
+		traced->plan->runtime->release(traced->structure);
 	network_put(traced->network);
 	free(traced);
 }
@@ -58,6 +59,26 @@ static int claim_address(struct decoder *decoder, struct traced_network *traced)
 	return err ?: hashmap_put(&decoder->networks_by_key, address_hash(traced), traced);
 }
 
+static struct traced_network *track(struct decoder *decoder, const struct traced_thread *thread,
+				    u64 id, u64 start_ns)
+{
+	struct traced_network *traced = malloc(sizeof(*traced));
+	struct network *network = network_new(id);
+
+	if (!traced || !network || hashmap_put(&decoder->networks, id, traced)) {
+		network_put(network);
+		free(traced);
+		error_set("out of memory");
+		return NULL;
+	}
+	*traced = (struct traced_network){ network, .process = thread->process };
+	network->pid = thread->process->pid;
+	network->tid = thread->tid;
+	network->start_ns = start_ns;
+	network->loaded_earlier = true;
+	return traced;
+}
+
 static int add_network(struct decoder *decoder, const struct traced_thread *thread,
 		       const struct network_record *record)
 {
@@ -67,18 +88,13 @@ static int add_network(struct decoder *decoder, const struct traced_thread *thre
 
 	if (!plan)
 		return 0;
-	traced = malloc(sizeof(*traced));
-	network = network_new(record->header.network);
-	if (!traced || !network || hashmap_put(&decoder->networks, network->id, traced)) {
-		network_put(network);
-		free(traced);
-		return fail_no_memory();
-	}
-	*traced = (struct traced_network){ network, plan, thread->process, .key = record->key,
-					   .identity = record->identity };
-	network->pid = thread->process->pid;
-	network->tid = thread->tid;
-	network->start_ns = record->start_time;
+	traced = track(decoder, thread, record->header.network, record->start_time);
+	if (!traced)
+		return -ENOMEM;
+	traced->plan = plan;
+	traced->key = record->key;
+	traced->identity = record->identity;
+	network = traced->network;
 	network->loaded_earlier = !record->load_observed;
 	network->runtime = text_format("%s%s%s", plan->runtime->name, *plan->version ? " " : "",
 				       plan->version);
@@ -156,4 +172,27 @@ int networks_add_record(struct decoder *decoder, const struct traced_thread *thr
 	if (header->kind == RECORD_NETWORK_END)
 		return traced ? retire(decoder, traced, header->time, thread->tid) : 0;
 	return fail(EBADMSG, "a record from the kernel is of an unknown kind or size");
+}
+
+/* BPF's serials are 32 bits wide, and a process's is never 0, so these ids are apart from them. */
+int networks_for_function(struct decoder *decoder, const struct traced_thread *thread,
+			  const struct function *function, u64 time, struct network **result)
+{
+	u64 id = (u64)thread->process->serial << 32 |
+		 (function ? function - decoder->functions->functions + 1 : 0);
+	struct traced_network *traced = hashmap_get(&decoder->networks, id);
+	int err;
+
+	if (traced) {
+		*result = traced->network;
+		return 0;
+	}
+	traced = track(decoder, thread, id, time);
+	if (!traced)
+		return -ENOMEM;
+	*result = traced->network;
+	err = functions_describe(decoder->functions, function, *result);
+	traced->is_declared = !err;
+	decoder->totals.networks += !!function;
+	return err ?: sink_call(decoder->sink, network, *result);
 }

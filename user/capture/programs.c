@@ -22,6 +22,8 @@
 /* From Linux 6.6, which is newer than the headers and the libbpf that we build with. */
 #define ATTACH_UPROBE_MULTI 48
 
+#define MAX_CLOSERS 64
+
 struct multi_link_attributes {
 	u32 program, target, attach_type, flags;
 	u64 path, offsets, reference_offsets, cookies;
@@ -196,14 +198,14 @@ static void list_sites(const struct probe_request *request, u16 attachment, stru
 	for (int wants_begin = 0; wants_begin < 2; wants_begin++) {
 		for (u32 i = 0; i < request->plan->nr_sites; i++) {
 			const struct site *site = &request->plan->sites[i];
-			union site_cookie cookie = { .site = SITE_ID(request->library, i),
+			union site_cookie cookie = { .site = i,
 						     .role = site->role,
 						     .key_register = site->key_register,
 						     .library = request->library,
 						     .path = site->path,
 						     .attachment = attachment };
 
-			if ((site->role == SITE_BEGIN) != wants_begin ||
+			if ((site->role == SITE_BEGIN || site->role == SITE_CALL) != wants_begin ||
 			    !(request->roles & ROLE_BIT(site->role)))
 				continue;
 			list->offsets[list->count] = site->file_offset;
@@ -272,10 +274,12 @@ static void *close_link(void *link)
 /* Each close waits for grace periods, some of which several can share. */
 void attachment_close(struct attachment *attachment)
 {
-	pthread_t closers[MAX_SITES];
+	pthread_t closers[MAX_CLOSERS];
 	size_t nr_closers = 0;
 
 	for (size_t i = attachment->nr_links; i--;) {
+		while (nr_closers == MAX_CLOSERS)
+			pthread_join(closers[--nr_closers], NULL);
 		if (i &&
 		    !pthread_create(&closers[nr_closers], NULL, close_link, &attachment->links[i]))
 			nr_closers++;

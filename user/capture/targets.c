@@ -36,7 +36,7 @@ static int probe_named_libraries(struct search *search, pid_t filter)
 		err = libraries_add(libraries, open_regular_file(path), path, &library) ?:
 			      libraries_probe(libraries, library, filter);
 	}
-	return min(err, 0);
+	return min(err, 0) ?: named_functions_probe(search, filter);
 }
 
 static int probe_process(struct targets *targets, pid_t id)
@@ -103,7 +103,9 @@ int targets_probe(struct targets *targets)
 {
 	const struct target_options *options = targets->options;
 	/* The watcher comes first, so that nothing falls between it and the search. */
-	int err = (options->command ? 0 : process_check_procfs()) ?: discovery_open(targets);
+	int err = (options->command ? 0 : process_check_procfs()) ?:
+			  named_functions_derive(targets)	  ?:
+								    discovery_open(targets);
 
 	if (!err && !options->nr_pids)
 		err = options->command ? probe_command(targets) : probe_all(targets);
@@ -165,6 +167,7 @@ void targets_release(struct targets *targets)
 	hashmap_clear(&targets->complaints, NULL);
 	watcher_close(&targets->watcher);
 	libraries_release(&targets->libraries);
+	functions_release(&targets->functions);
 	for (size_t i = 0; i < targets->nr_awaited; i++)
 		if (targets->awaited[i].fd >= 0)
 			close(targets->awaited[i].fd);

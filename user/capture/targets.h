@@ -7,8 +7,9 @@
 #include "capture/libraries.h"
 #include "capture/watcher.h"
 
-#define MAX_TARGET_PIDS	    256
-#define MAX_EXTRA_LIBRARIES 16
+#define MAX_TARGET_PIDS	      256
+#define MAX_EXTRA_LIBRARIES   16
+#define MAX_FUNCTION_REQUESTS 256
 
 /* One of a command, some pids, or all processes. */
 struct target_options {
@@ -21,6 +22,8 @@ struct target_options {
 	const char *cgroup;
 	const char *libraries[MAX_EXTRA_LIBRARIES];
 	size_t nr_libraries;
+	struct function_request functions[MAX_FUNCTION_REQUESTS];
+	size_t nr_functions;
 };
 
 /* A process whose exit, with that of the others, ends the capture. */
@@ -35,6 +38,7 @@ struct awaited {
 struct targets {
 	const struct target_options *options;
 	struct libraries libraries;
+	struct function_table functions;
 	struct launch launch;
 	struct watcher watcher;
 	int epoll;
@@ -77,5 +81,9 @@ int discovery_update(struct targets *targets, u64 *wake_ns);
 int discovery_check_files(struct targets *targets);
 /* Now and then: looks again where something may have been missed, and lets go of unused files. */
 int discovery_sweep(struct targets *targets);
+
+/* named_functions.c: the files of --inference and --span */
+int named_functions_derive(struct targets *targets);
+int named_functions_probe(struct search *search, pid_t filter);
 
 #endif

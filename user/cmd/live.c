@@ -28,6 +28,25 @@ static int add_pids(struct target_options *targets, const char *list)
 	return 0;
 }
 
+/* The file's name is kept for as long as the program runs. */
+static int add_function(struct target_options *targets, const char *text, bool is_inference)
+{
+	const char *colon = strchr(text, ':');
+	char *file;
+
+	if (!colon || colon == text || !colon[1] || colon[1] == ':')
+		return fail(EINVAL, "'%s' is not FILE:SYMBOL, such as ./app:decode_image", text);
+	if (targets->nr_functions == MAX_FUNCTION_REQUESTS)
+		return fail(E2BIG, "at most %d symbols or globs can be given",
+			    MAX_FUNCTION_REQUESTS);
+	file = strndup(text, colon - text);
+	if (!file)
+		return fail_no_memory();
+	targets->functions[targets->nr_functions++] =
+		(struct function_request){ file, colon + 1, is_inference };
+	return 0;
+}
+
 int handle_live_option(struct session_options *options, int option, const char *value)
 {
 	struct target_options *targets = &options->targets;
@@ -47,6 +66,9 @@ int handle_live_option(struct session_options *options, int option, const char *
 	case OPTION_USER:
 		targets->user = value;
 		return 0;
+	case OPTION_INFERENCE:
+	case OPTION_SPAN:
+		return add_function(targets, value, option == OPTION_INFERENCE);
 	case OPTION_LEVEL:
 		options->level = strcmp(value, "inference") ? LEVEL_LAYER : LEVEL_INFERENCE;
 		if (options->level == LEVEL_LAYER && strcmp(value, "layer") != 0)

@@ -13,6 +13,8 @@ enum {
 	OPTION_CGROUP,
 	OPTION_USER,
 	OPTION_LEVEL,
+	OPTION_INFERENCE,
+	OPTION_SPAN,
 	FIRST_COMMAND_OPTION,
 };
 
@@ -26,11 +28,16 @@ enum {
 	{ "duration", required_argument, NULL, 'd' }, \
 	{ "library", required_argument, NULL, OPTION_LIBRARY }, \
 	{ "buffer", required_argument, NULL, OPTION_BUFFER }
-#define LEVEL_OPTION { "level", required_argument, NULL, OPTION_LEVEL }
+#define LEVEL_OPTION \
+	{ "level", required_argument, NULL, OPTION_LEVEL }, \
+	{ "inference", required_argument, NULL, OPTION_INFERENCE }, \
+	{ "span", required_argument, NULL, OPTION_SPAN }
 /* clang-format on */
 
-#define LEVEL_OPTION_HELP \
-	"      --level LEVEL       layer (default), or inference for no per-layer probes\n"
+#define LEVEL_OPTION_HELP                                                                   \
+	"      --level LEVEL       layer (default), or inference for no per-layer probes\n" \
+	"      --inference FILE:SYMBOL  each call of these functions is an inference\n"     \
+	"      --span FILE:SYMBOL       each call of these functions is an execution\n"
 
 #define LIVE_OPTIONS_HELP                                                             \
 	"  -p, --pid PID[,PID...]  trace running processes\n"                         \

@@ -9,6 +9,14 @@
 
 #include "util/base.h"
 
+/*
+ * The calls of traced functions outside any inference are a network of this runtime, in which each
+ * call is an inference of one execution. Executions of these operators can nest.
+ */
+#define SPAN_RUNTIME   "spans"
+#define SPAN_CALL      "Call"
+#define SPAN_TAIL_CALL "TailCall" /* ended in a jump to a callee, whose time it leaves out */
+
 struct layer {
 	char *name;
 	char *op; /* "Convolution2d" */

@@ -87,7 +87,8 @@ bool plan_has_steps(const struct plan *plan, u8 path)
 const char *site_role_name(enum site_role role)
 {
 	static const char *const names[NR_SITE_ROLES] = {
-		"begin", "first", "step", "end", "throw", "load", "retire",
+		"begin", "first",  "step", "end",    "throw",
+		"load",	 "retire", "call", "return", "tail",
 	};
 
 	return names[role];
@@ -103,7 +104,7 @@ int plan_add_site(struct plan *plan, struct code *code, struct site site)
 		if (other->address != site.address)
 			continue;
 		if (other->role == site.role && other->path == site.path &&
-		    other->frame_offset == site.frame_offset)
+		    other->frame_offset == site.frame_offset && other->function == site.function)
 			return 0;
 		return fail(ENOTSUP, "the instruction at %#llx would have two meanings",
 			    site.address);

@@ -6,7 +6,7 @@
 #include "binary/image.h"
 #include "bpf/records.h"
 
-#define MAX_SITES	   64
+#define MAX_SITES	   4096
 #define MAX_OPERATORS	   256
 #define OPERATOR_NAME_SIZE 48
 
@@ -19,6 +19,7 @@ struct site {
 	bool is_emulated;
 	s32 frame_offset; /* added to the stack pointer, gives its value on entry to the inference
 			   */
+	u16 function;	  /* for the roles of any function: see functions.h */
 };
 
 struct plan {

@@ -97,7 +97,7 @@ static void hit(enum site_role role, u64 stack, u64 time)
 	u64 pointer = role == SITE_BEGIN ? stack : stack - FRAME;
 
 	now = time;
-	append(&(struct hit){ time, pointer << 16 | role }, sizeof(struct hit));
+	append(&(struct hit){ time, pointer << STACK_SHIFT | role }, sizeof(struct hit));
 }
 
 /* One input is copied, to the tensor @handle; with 0, both are imported. */
