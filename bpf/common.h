@@ -69,6 +69,16 @@ static __always_inline __u64 read_register(struct registers *registers, __u32 nu
 	return value;
 }
 
+/* One of the first three. */
+static __always_inline __u64 read_argument(struct registers *registers, __u32 index)
+{
+#ifdef TARGET_arm64
+	return untagged(read_register(registers, index));
+#else
+	return read_register(registers, index == 0 ? 7 : index == 1 ? 6 : 2); /* rdi, rsi, rdx */
+#endif
+}
+
 static __always_inline long read_user(void *to, __u32 size, __u64 address)
 {
 	return bpf_probe_read_user(to, size, (const void *)untagged(address));

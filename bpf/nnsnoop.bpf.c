@@ -3,12 +3,17 @@
  * Logs probe hits into a batch per thread, and sends the batch when it is full or an inference
  * ends. The collector works out what the hits mean. Nothing here writes to the traced program.
  */
+#include "bpf/ggml.h"
 #include "bpf/sched.h"
 #include "bpf/tasks.h"
 #include "bpf/walk.h"
 
 #define HIT_WORDS    (sizeof(struct hit) / sizeof(__u64))
 #define DETAIL_WORDS (sizeof(struct begin_detail) / sizeof(__u64))
+
+#define NODE_WORDS (sizeof(struct node_detail) / sizeof(__u64))
+
+bool wants_workers;
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
@@ -51,9 +56,56 @@ static __always_inline __u64 stamp(struct thread_state *thread, struct hit *hit,
 	if (follows_scheduler)
 		return HIT_WORDS +
 		       stamp_with_waits(thread, hit,
-					cookie.role == SITE_BEGIN || cookie.role == SITE_CALL);
+					site_opens_call(cookie.role) || site_has_node(cookie.role));
 	hit->time = bpf_ktime_get_ns();
 	return HIT_WORDS;
+}
+
+static __always_inline bool begins_inference(union site_cookie cookie)
+{
+	return cookie.role == SITE_GRAPH || (cookie.role == SITE_CALL && cookie.path);
+}
+
+/* A detail comes after the totals of waiting, which such a hit always has if they are followed. */
+static __always_inline void *detail_of(struct hit *hit)
+{
+	return (__u64 *)(hit + 1) + (follows_scheduler ? WAIT_WORDS : 0);
+}
+
+/* A worker passes no end of the graph at which its batch could be sent, so each hit goes at once.
+ */
+static __always_inline void log_node(struct registers *registers, union site_cookie cookie)
+{
+	__u64 task = bpf_get_current_task();
+	struct thread_state *thread = bpf_map_lookup_elem(&threads, &task);
+	__u32 library = thread ? thread->graph_library - 1 : MAX_LIBRARIES;
+	const struct object_layout *layout = bpf_map_lookup_elem(&layouts, &library);
+	struct node_detail *node;
+	struct hit *hit;
+	__u64 operand;
+	bool is_lost;
+
+	if (!layout)
+		thread = wants_workers && cookie.role == SITE_NODE ?
+				 enrol_thread(registers, &is_lost) :
+				 NULL;
+	if (!thread || (layout && !(layout->parts & LAYOUT_GGML)) ||
+	    is_echo(thread, registers, cookie))
+		return;
+	hit = reserve(registers, thread, HIT_WORDS + WAIT_WORDS + NODE_WORDS);
+	if (!hit)
+		return;
+	node = detail_of(hit);
+	/* A fused pair has its second tensor, the result, as its third argument. */
+	operand = read_argument(registers, 1 + cookie.path);
+	node->tensor = operand;
+	if (layout && cookie.role == SITE_SPLIT)
+		describe_split(&layout->ggml, read_argument(registers, 0), operand, node);
+	else if (layout)
+		describe_node(&layout->ggml, operand, node);
+	thread->batch.nr_words += stamp(thread, hit, registers, cookie) + NODE_WORDS;
+	if (!layout)
+		send_batch(registers, thread, RECORD_HITS);
 }
 
 static __always_inline void log_hit(struct registers *registers, union site_cookie cookie)
@@ -68,8 +120,11 @@ static __always_inline void log_hit(struct registers *registers, union site_cook
 	if (!hit)
 		return;
 	thread->batch.nr_words += stamp(thread, hit, registers, cookie);
-	thread->nr_begins += cookie.role == SITE_CALL && cookie.path;
-	if (cookie.role != SITE_FIRST && cookie.role != SITE_STEP && cookie.role != SITE_CALL)
+	thread->nr_begins += begins_inference(cookie);
+	if (cookie.role == SITE_GRAPH || cookie.role == SITE_GRAPH_END)
+		thread->graph_library = cookie.role == SITE_GRAPH ? cookie.library + 1 : 0;
+	if (cookie.role != SITE_FIRST && cookie.role != SITE_STEP &&
+	    cookie.role != SITE_SPLIT_END && !site_opens_call(cookie.role))
 		send_batch(registers, thread, RECORD_HITS);
 }
 
@@ -99,7 +154,7 @@ static __always_inline void log_begin(struct registers *registers, union site_co
 
 	if (!hit)
 		return;
-	detail = (struct begin_detail *)((__u64 *)(hit + 1) + (follows_scheduler ? WAIT_WORDS : 0));
+	detail = detail_of(hit);
 	*detail = (struct begin_detail){ .network = walk->network->serial };
 	for (int i = MAX_QUEUES - 1; i >= 0; i--)
 		if (i < queues->count)
@@ -194,12 +249,15 @@ int on_site(struct registers *registers)
 
 	if (!is_recording)
 		return 0;
-	if (cookie.role == SITE_CALL && !enrol_thread(registers, &is_lost)) {
-		if (is_lost && cookie.path)
+	if ((cookie.role == SITE_CALL || cookie.role == SITE_GRAPH) &&
+	    !enrol_thread(registers, &is_lost)) {
+		if (is_lost && begins_inference(cookie))
 			__sync_fetch_and_add(&lost_inferences, 1);
 		return 0;
 	}
-	if (!site_has_key(cookie.role))
+	if (site_has_node(cookie.role))
+		log_node(registers, cookie);
+	else if (!site_has_key(cookie.role))
 		log_hit(registers, cookie);
 	else if (!handle_keyed_site(registers, cookie) && cookie.role == SITE_BEGIN)
 		__sync_fetch_and_add(&lost_inferences, 1);

@@ -19,7 +19,12 @@ enum site_role {
 	SITE_THROW,  /* a workload has thrown */
 	SITE_LOAD,   /* a network is being built at the key */
 	SITE_RETIRE, /* the network at the key is about to be destroyed */
-	SITE_CALL,   /* a traced function is entered */
+	SITE_GRAPH,  /* an inference begins whose network is known only from its nodes */
+	SITE_GRAPH_END,
+	SITE_SPLIT, /* a backend is given a part of it */
+	SITE_SPLIT_END,
+	SITE_NODE, /* a thread begins a node, which ends the one before */
+	SITE_CALL, /* a traced function is entered */
 	SITE_RETURN,
 	SITE_TAIL_CALL, /* it leaves by a jump to another */
 	NR_SITE_ROLES,
@@ -28,6 +33,16 @@ enum site_role {
 static inline int site_has_key(enum site_role role)
 {
 	return role == SITE_BEGIN || role == SITE_LOAD || role == SITE_RETIRE;
+}
+
+static inline int site_opens_call(enum site_role role)
+{
+	return role == SITE_BEGIN || role == SITE_GRAPH || role == SITE_CALL;
+}
+
+static inline int site_has_node(enum site_role role)
+{
+	return role == SITE_SPLIT || role == SITE_NODE;
 }
 
 /* What a probe tells the BPF program about itself. */
@@ -66,6 +81,16 @@ enum layout_part {
 	LAYOUT_TENSORS = 1 << 3,
 	LAYOUT_OVERRIDES = 1 << 4,
 	LAYOUT_COPIES = 1 << 5,
+	LAYOUT_GGML = 1 << 6,
+};
+
+#define NR_VIEW_OPS 5
+
+struct ggml_layout {
+	__u32 type, sizes, op, parameters, sources, name; /* of a tensor */
+	__u32 graph_length, graph_nodes;
+	__u32 backend_name;	     /* a pointer to a function in the backend's library */
+	__u32 view_ops[NR_VIEW_OPS]; /* operators that compute nothing; the first is NONE */
 };
 
 /* Where things are in one build's objects. Only the offsets of @parts mean anything. */
@@ -81,6 +106,7 @@ struct object_layout {
 	__u32 layer_outputs, output_size, output_handler, handler_tensor;
 	__u32 tensor_type, tensor_rank, tensor_dimensions;
 	__u32 copy_pairs;
+	struct ggml_layout ggml;
 };
 
 enum record_kind {
@@ -219,6 +245,24 @@ struct begin_detail {
 	__u64 nr_handles;
 };
 
+#define MAX_SOURCES 4
+
+struct node_shape {
+	__u32 type; /* NO_TENSOR if there is none */
+	__u32 sizes[4];
+};
+
+/* Follows the hit of a split or a node. From a worker thread, only @tensor is set. */
+struct node_detail {
+	__u64 tensor;
+	__u64 backend; /* these two are a split's */
+	__u32 nr_nodes;
+	__u32 op, parameter, first_source_op;
+	struct node_shape output, sources[MAX_SOURCES];
+	__u32 padding;
+	char name[64];
+};
+
 #define BATCH_WORDS 128
 
 struct hits_record {
@@ -233,7 +277,8 @@ struct thread_state {
 	__u16 last_attachment;
 	__u16 last_role;
 	__u32 nr_begins; /* in the batch */
-	__u64 is_announced;
+	__u32 is_announced;
+	__u32 graph_library; /* plus one, while the thread leads a graph whose layout is known */
 	struct wait_totals waits;
 	__u32 nr_changes, nr_reported; /* of the waits */
 	__u64 off_since_ns;	       /* 0 while it runs */

@@ -228,3 +228,39 @@ bool accessor_names(struct code *code, const char *function, u32 number, char *n
 	return compute(code, function, &(struct query){ 0 }, &(u64){ number }, &address) &&
 	       image_read_string(code->image, address, name, size);
 }
+
+bool accessor_member(struct code *code, const char *function, u32 *offset)
+{
+	struct member member;
+
+	if (!accessor_returns(code, function, &member) || member.depth != 1 || member.addend)
+		return false;
+	*offset = member.offsets[0];
+	return true;
+}
+
+static enum call_action return_new_object(struct explorer *explorer, struct call *call)
+{
+	call->result = machine_loaded(&explorer->machine, (struct value){ TERM_STACK }, 8);
+	return CALL_SKIP;
+}
+
+static void note_stored_argument(const struct machine *machine, struct value address,
+				 struct value value)
+{
+	if (same_value(value, (struct value){ TERM_ARGUMENT1 }) && address.term != TERM_STACK)
+		note_read(machine->context, address.term ? address.offset : 0, 8);
+}
+
+bool accessor_stores_argument(struct code *code, const char *function, u32 *offset)
+{
+	const struct symbol *symbol = image_find_function(code->image, function);
+	struct query query = { .explorer = { .call = return_new_object,
+					     .first_visit_only = true } };
+
+	query.explorer.machine = (struct machine){ code, NULL, &query, note_stored_argument };
+	if (!symbol || explore(&query.explorer, symbol->address, NULL))
+		return finish(&query, false);
+	*offset = query.reads[0].offset;
+	return finish(&query, query.nr_reads == 1 && *offset);
+}

@@ -19,6 +19,10 @@ struct member {
 };
 
 bool accessor_returns(struct code *code, const char *function, struct member *member);
+/* The same, for one that only loads a member. */
+bool accessor_member(struct code *code, const char *function, u32 *offset);
+/* The only place where @function stores its second argument, in an object that a call gave it. */
+bool accessor_stores_argument(struct code *code, const char *function, u32 *offset);
 /* What @function passes to @callee as its first argument. */
 bool accessor_passes(struct code *code, const char *function, const char *callee,
 		     struct member *member);

@@ -110,9 +110,9 @@ static const struct symbol *resolve(struct machine *machine, struct value target
 static bool never_returns(const char *name)
 {
 	static const char *const prefixes[] = {
-		"__stack_chk_fail", "__cxa_throw",     "__cxa_rethrow",
-		"__cxa_bad_",	    "_Unwind_Resume",  "__assert_fail",
-		"_ZSt9terminatev",  "__cxa_call_term", "__clang_call_terminate",
+		"__stack_chk_fail",	  "__cxa_throw",   "__cxa_rethrow",   "__cxa_bad_",
+		"_Unwind_Resume",	  "__assert_fail", "_ZSt9terminatev", "__cxa_call_term",
+		"__clang_call_terminate", "ggml_abort",
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)

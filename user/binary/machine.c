@@ -207,6 +207,8 @@ static void write_result(const struct machine *machine, struct state *state,
 	struct value *reg;
 
 	value = narrow(machine, value, to->size, false);
+	if (to->kind == OPERAND_MEMORY && machine->store)
+		machine->store(machine, address_of(machine, state, to), value);
 	if (to->kind == OPERAND_MEMORY)
 		store(state, address_of(machine, state, to), to->size, value);
 	if (to->kind != OPERAND_REGISTER)

@@ -49,6 +49,8 @@ struct machine {
 	/* May decide what a load from outside the stack gives. */
 	bool (*load)(struct machine *machine, struct value address, u8 size, struct value *result);
 	void *context;
+	/* May watch stores. */
+	void (*store)(const struct machine *machine, struct value address, struct value value);
 	struct term *terms;
 	size_t nr_terms, term_capacity;
 };

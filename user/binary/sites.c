@@ -204,6 +204,15 @@ static bool alternates(const struct node *node, bool *owed, const void *context)
 	return true;
 }
 
+const struct node *next_probeable(const struct node *node, enum probe_cost worst)
+{
+	do {
+		node = node->successors[0];
+	} while (node && node->instruction->probe_cost < worst &&
+		 node->instruction->flow == FLOW_NEXT);
+	return node && node->instruction->probe_cost >= worst ? node : NULL;
+}
+
 static bool list_call_returns(const struct run *run, enum probe_cost worst,
 			      struct call_returns *returns, size_t capacity)
 {
@@ -212,11 +221,8 @@ static bool list_call_returns(const struct run *run, enum probe_cost worst,
 
 		if (!is_counted_call(node))
 			continue;
-		do {
-			node = node->successors[0];
-		} while (node && node->instruction->probe_cost < worst &&
-			 node->instruction->flow == FLOW_NEXT);
-		if (!node || node->instruction->probe_cost < worst)
+		node = next_probeable(node, worst);
+		if (!node)
 			return false;
 		if (is_listed(returns, node->position.address))
 			continue;
@@ -286,4 +292,20 @@ bool find_entry(struct code *code, u64 function, struct point *point)
 {
 	*point = (struct point){ function, code->isa->arguments[0], true };
 	return first_probeable(code, &point->address);
+}
+
+bool find_cheap_entry(struct code *code, u64 function, struct point *point)
+{
+	const struct instruction *first, *second;
+
+	if (!find_entry(code, function, point))
+		return false;
+	first = code_decode(code, point->address);
+	second = code_decode(code, point->address + first->size);
+	/* A comparison changes no argument, and the branch that follows it is emulated. */
+	if (first->probe_cost == PROBE_STEPPED && first->flow == FLOW_NEXT &&
+	    first->nr_operations == 1 && first->operations[0].result.kind == OPERAND_UNKNOWN &&
+	    second && second->flow == FLOW_BRANCH && second->probe_cost == PROBE_EMULATED)
+		point->address = second->address;
+	return true;
 }

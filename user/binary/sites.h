@@ -58,5 +58,10 @@ bool find_landing(const struct run_set *set, const struct node *call, struct poi
 
 /* The first instruction of a function that can be probed, with its first argument. */
 bool find_entry(struct code *code, u64 function, struct point *point);
+/* The same for a hot function: the next instruction, if that is as good and cheaper. */
+bool find_cheap_entry(struct code *code, u64 function, struct point *point);
+
+/* The first instruction straight on from @node that costs at most @worst, or NULL. */
+const struct node *next_probeable(const struct node *node, enum probe_cost worst);
 
 #endif

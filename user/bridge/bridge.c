@@ -93,7 +93,8 @@ int bridge_open(struct bridge *bridge, struct session *session,
 
 static int update_plan(struct bridge *bridge, u32 id, const struct library *library)
 {
-	u64 serial = library ? library->serial : 0;
+	/* The module finds a network by a key in a register, which not every runtime has. */
+	u64 serial = library && library->plan->sites[0].role == SITE_BEGIN ? library->serial : 0;
 	int err = 0;
 
 	if (serial == bridge->handed[id])
@@ -101,8 +102,8 @@ static int update_plan(struct bridge *bridge, u32 id, const struct library *libr
 	if (bridge->handed[id])
 		err = module_remove_plan(bridge->module, id);
 	bridge->handed[id] = serial;
-	return err || !library ? err :
-				 module_add_plan(bridge->module, id, library->plan, library->fd);
+	return err || !serial ? err :
+				module_add_plan(bridge->module, id, library->plan, library->fd);
 }
 
 int bridge_update(struct bridge *bridge)

@@ -98,6 +98,7 @@ void collector_ignore(struct collector *collector, const struct traced_process *
 
 void collector_set_recording(struct collector *collector, bool is_recording)
 {
+	collector->programs.bpf->bss->wants_workers = collector->decoder.wants_workers;
 	if (is_recording)
 		collector->decoder.last_time = monotonic_ns();
 	__atomic_store_n(&collector->programs.bpf->bss->is_recording, is_recording,

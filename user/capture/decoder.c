@@ -222,11 +222,17 @@ static bool reap_network(void *value, void *context)
 	return true;
 }
 
+static void free_process(void *value)
+{
+	free(((struct traced_process *)value)->worker_hits);
+	free(value);
+}
+
 static bool reap_process(void *value, void *context)
 {
 	if (!((struct traced_process *)value)->has_ended)
 		return false;
-	free(value);
+	free_process(value);
 	return true;
 }
 
@@ -255,7 +261,11 @@ void decoder_note_blindness(struct decoder *decoder, u32 pid, u64 from_ns, u64 u
 bool decoder_uses_plan(const struct decoder *decoder, const struct plan *plan)
 {
 	const struct traced_network *traced;
+	const struct traced_thread *thread;
 
+	hashmap_for_each(&decoder->threads, thread)
+		if (graphs_use_plan(thread, plan))
+			return true;
 	hashmap_for_each(&decoder->networks, traced)
 		if (traced->plan == plan)
 			return true;
@@ -267,5 +277,5 @@ void decoder_release(struct decoder *decoder)
 	hashmap_clear(&decoder->threads, free_thread);
 	hashmap_clear(&decoder->networks, traced_network_free);
 	hashmap_clear(&decoder->networks_by_key, NULL);
-	hashmap_clear(&decoder->processes, free);
+	hashmap_clear(&decoder->processes, free_process);
 }

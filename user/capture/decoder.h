@@ -28,6 +28,9 @@ struct traced_process {
 	u32 last_tid;
 	u64 last_exit_ns;
 	u64 blind_from_ns, blind_until_ns; /* its hits went unseen */
+	u32 nr_open_graphs, nr_graph_networks;
+	struct worker_hit *worker_hits; /* until their graph ends */
+	size_t nr_worker_hits, worker_hit_capacity;
 };
 
 struct traced_network {
@@ -54,6 +57,7 @@ struct traced_thread {
 	struct call *calls; /* the same, of traced functions */
 	size_t nr_calls, call_capacity;
 	u64 last_call_ns;
+	struct graph *graph;
 };
 
 /* A hit, with what follows it in the batch. */
@@ -64,6 +68,7 @@ struct parsed_hit {
 	u64 stack;
 	const struct wait_totals *waits;
 	const struct begin_detail *detail;
+	const struct node_detail *node;
 };
 
 struct decoder {
@@ -74,6 +79,7 @@ struct decoder {
 	bool (*wants)(struct decoder *decoder, const struct traced_process *process,
 		      const char *comm);
 	bool omits_steps;
+	bool wants_workers;
 	u64 max_inferences; /* 0 for no limit */
 	struct capture_totals totals;
 
@@ -124,6 +130,16 @@ int calls_unwind(struct decoder *decoder, struct traced_thread *thread, u64 stac
 void calls_drop(struct decoder *decoder, struct traced_thread *thread);
 void calls_release(struct traced_thread *thread);
 
+/* graphs.c: those that are in a graph */
+int graphs_add_hit(struct decoder *decoder, struct traced_thread *thread,
+		   const struct parsed_hit *hit);
+void graphs_add_waits(struct traced_thread *thread, const struct wait_totals *increase);
+int graphs_close(struct decoder *decoder, struct traced_thread *thread, const char *unfinished,
+		 u64 time);
+void graphs_drop(struct decoder *decoder, struct traced_thread *thread);
+bool graphs_use_plan(const struct traced_thread *thread, const struct plan *plan);
+void graphs_release(struct traced_thread *thread);
+
 /* frames.c: a thread's hits */
 int frames_add_batch(struct decoder *decoder, struct traced_thread *thread,
 		     const struct hits_record *batch);
@@ -138,6 +154,15 @@ int networks_add_record(struct decoder *decoder, const struct traced_thread *thr
 /* The process's network for an inference function, or with NULL for its other spans. */
 int networks_for_function(struct decoder *decoder, const struct traced_thread *thread,
 			  const struct function *function, u64 time, struct network **result);
+/* If the process has none with that @hash as its identity, sets a free @id. */
+struct traced_network *networks_find_by_structure(const struct decoder *decoder,
+						  const struct traced_process *process, u64 hash,
+						  u64 *id);
+struct traced_network *networks_track(struct decoder *decoder, const struct traced_thread *thread,
+				      u64 id, u64 start_ns);
+/* With @why_no_layers, only the network's inference times are recorded. */
+int networks_declare(struct decoder *decoder, struct traced_network *traced,
+		     const char *why_no_layers);
 int networks_end(struct decoder *decoder, struct traced_network *traced, u64 time, u32 tid);
 void networks_forget(struct decoder *decoder, struct traced_network *traced);
 void traced_network_free(void *value);

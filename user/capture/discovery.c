@@ -110,9 +110,11 @@ static int try_mapping(const struct mapping *mapping, void *context)
 	library->used_ns = monotonic_ns();
 	is_new = libraries_probe(&targets->libraries, library,
 				 awaited && !awaited->is_unfiltered ? awaited->pid : 0);
-	err = is_new < 0		 ? is_new :
-	      search->checks_breakpoints ? library_check_breakpoints(library, mapping) :
-					   0;
+	err = is_new < 0 ? is_new :
+	      search->checks_breakpoints &&
+			      (targets->libraries.roles & ROLE_BIT(library->plan->sites[0].role)) ?
+			   library_check_breakpoints(library, mapping) :
+			   0;
 	if (err)
 		return refuse(search, err, true);
 	search->nr_probed++;

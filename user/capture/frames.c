@@ -196,6 +196,7 @@ static void add_waits(struct traced_thread *thread, const struct wait_totals *to
 	struct wait_totals increase = waits_advance(&thread->waits, totals);
 
 	calls_add_waits(thread, &increase);
+	graphs_add_waits(thread, &increase);
 
 	for (size_t i = 0; i < thread->nr_frames; i++) {
 		waits_add(&thread->frames[i].all_waits, &increase);
@@ -214,6 +215,8 @@ static int add_hit(struct decoder *decoder, struct traced_thread *thread,
 		add_waits(thread, hit->waits);
 	if (role >= SITE_CALL)
 		return calls_add_hit(decoder, thread, hit);
+	if (role >= SITE_GRAPH)
+		return graphs_add_hit(decoder, thread, hit);
 	if (role == SITE_BEGIN)
 		return begin(decoder, thread, hit);
 	err = close_unwound(decoder, thread, hit->stack, hit->time);
@@ -263,6 +266,8 @@ static bool parse_hit(const struct decoder *decoder, struct words *words, struct
 	if ((hit->stack_and_site & HIT_HAS_WAITS) &&
 	    !(parsed->waits = take(words, 1, sizeof(*parsed->waits))))
 		return false;
+	if (site_has_node(parsed->site->role))
+		return (parsed->node = take(words, 1, sizeof(*parsed->node)));
 	if (parsed->site->role != SITE_BEGIN)
 		return true;
 	parsed->detail = take(words, 1, sizeof(*parsed->detail));
@@ -296,7 +301,9 @@ int frames_give_up(struct decoder *decoder, struct traced_thread *thread, const 
 
 	while (!err && thread->nr_frames)
 		err = close_frame(decoder, thread, reason, time);
-	return err ?: calls_unwind(decoder, thread, UINT64_MAX, reason, time);
+	return err						   ?:
+		       graphs_close(decoder, thread, reason, time) ?:
+		       calls_unwind(decoder, thread, UINT64_MAX, reason, time);
 }
 
 void frames_drop(struct decoder *decoder, struct traced_thread *thread)
@@ -305,6 +312,7 @@ void frames_drop(struct decoder *decoder, struct traced_thread *thread)
 		decoder_spoil(decoder, thread->nr_frames, thread->frames[0].start_ns);
 	thread->nr_frames = 0;
 	calls_drop(decoder, thread);
+	graphs_drop(decoder, thread);
 }
 
 void frames_release(struct traced_thread *thread)
@@ -315,4 +323,5 @@ void frames_release(struct traced_thread *thread)
 	}
 	free(thread->frames);
 	calls_release(thread);
+	graphs_release(thread);
 }

@@ -59,8 +59,8 @@ static int claim_address(struct decoder *decoder, struct traced_network *traced)
 	return err ?: hashmap_put(&decoder->networks_by_key, address_hash(traced), traced);
 }
 
-static struct traced_network *track(struct decoder *decoder, const struct traced_thread *thread,
-				    u64 id, u64 start_ns)
+struct traced_network *networks_track(struct decoder *decoder, const struct traced_thread *thread,
+				      u64 id, u64 start_ns)
 {
 	struct traced_network *traced = malloc(sizeof(*traced));
 	struct network *network = network_new(id);
@@ -88,7 +88,7 @@ static int add_network(struct decoder *decoder, const struct traced_thread *thre
 
 	if (!plan)
 		return 0;
-	traced = track(decoder, thread, record->header.network, record->start_time);
+	traced = networks_track(decoder, thread, record->header.network, record->start_time);
 	if (!traced)
 		return -ENOMEM;
 	traced->plan = plan;
@@ -101,9 +101,8 @@ static int add_network(struct decoder *decoder, const struct traced_thread *thre
 	return network->runtime ? claim_address(decoder, traced) : -ENOMEM;
 }
 
-/* With @why_no_layers, only the network's inference times are recorded. */
-static int declare(struct decoder *decoder, struct traced_network *traced,
-		   const char *why_no_layers)
+int networks_declare(struct decoder *decoder, struct traced_network *traced,
+		     const char *why_no_layers)
 {
 	struct network *network = traced->network;
 	char missing[sizeof(traced->plan->missing)];
@@ -136,23 +135,24 @@ static int add_layer(struct decoder *decoder, struct traced_network *traced,
 		return 0;
 	err = traced->plan->runtime->add_layer(traced->plan, record, traced->network,
 					       &traced->structure);
-	return err == -EINVAL ? declare(decoder, traced, error_text()) : err;
+	return err == -EINVAL ? networks_declare(decoder, traced, error_text()) : err;
 }
 
 static int end_structure(struct decoder *decoder, struct traced_network *traced,
 			 const struct structure_end_record *record)
 {
 	if (record->status == STRUCTURE_NO_LAYOUT)
-		return declare(decoder, traced, NULL);
+		return networks_declare(decoder, traced, NULL);
 	if (record->status == STRUCTURE_TOO_LARGE)
-		return declare(decoder, traced,
-			       "there are over 100000, or one has over 512 tensors");
+		return networks_declare(decoder, traced,
+					"there are over 100000, or one has over 512 tensors");
 	if (record->status != STRUCTURE_WHOLE || !traced->structure ||
 	    record->nr_layers != traced->network->nr_layers)
-		return declare(decoder, traced, "the graph could not be read from the process");
+		return networks_declare(decoder, traced,
+					"the graph could not be read from the process");
 	if (traced->plan->runtime->finish(record, traced->network, traced->structure))
-		return declare(decoder, traced, error_text());
-	return declare(decoder, traced, NULL);
+		return networks_declare(decoder, traced, error_text());
+	return networks_declare(decoder, traced, NULL);
 }
 
 int networks_add_record(struct decoder *decoder, const struct traced_thread *thread,
@@ -187,7 +187,7 @@ int networks_for_function(struct decoder *decoder, const struct traced_thread *t
 		*result = traced->network;
 		return 0;
 	}
-	traced = track(decoder, thread, id, time);
+	traced = networks_track(decoder, thread, id, time);
 	if (!traced)
 		return -ENOMEM;
 	*result = traced->network;
@@ -195,4 +195,19 @@ int networks_for_function(struct decoder *decoder, const struct traced_thread *t
 	traced->is_declared = !err;
 	decoder->totals.networks += !!function;
 	return err ?: sink_call(decoder->sink, network, *result);
+}
+
+/* The top bit of the low half keeps these ids apart from those of functions. */
+struct traced_network *networks_find_by_structure(const struct decoder *decoder,
+						  const struct traced_process *process, u64 hash,
+						  u64 *id)
+{
+	for (u32 guess = hash >> 32;; guess++) {
+		struct traced_network *traced;
+
+		*id = (u64)process->serial << 32 | 1U << 31 | guess;
+		traced = hashmap_get(&decoder->networks, *id);
+		if (!traced || traced->identity == hash)
+			return traced;
+	}
 }

@@ -205,7 +205,7 @@ static void list_sites(const struct probe_request *request, u16 attachment, stru
 						     .path = site->path,
 						     .attachment = attachment };
 
-			if ((site->role == SITE_BEGIN || site->role == SITE_CALL) != wants_begin ||
+			if (site_opens_call(site->role) != wants_begin ||
 			    !(request->roles & ROLE_BIT(site->role)))
 				continue;
 			list->offsets[list->count] = site->file_offset;

@@ -16,7 +16,9 @@
 
 static const u32 level_roles[] = {
 	[LEVEL_LAYER] = ALL_ROLES,
-	[LEVEL_INFERENCE] = ALL_ROLES & ~(ROLE_BIT(SITE_FIRST) | ROLE_BIT(SITE_STEP)),
+	[LEVEL_INFERENCE] =
+		ALL_ROLES & ~(ROLE_BIT(SITE_FIRST) | ROLE_BIT(SITE_STEP) | ROLE_BIT(SITE_SPLIT) |
+			      ROLE_BIT(SITE_SPLIT_END) | ROLE_BIT(SITE_NODE)),
 	[LEVEL_STRUCTURE] = ROLE_BIT(SITE_BEGIN) | ROLE_BIT(SITE_LOAD) | ROLE_BIT(SITE_RETIRE),
 };
 
@@ -45,6 +47,7 @@ int session_open(struct session *session, const struct session_options *options)
 	targets->options = &options->targets;
 	targets->epoll = session->epoll;
 	targets->libraries = (struct libraries){ &session->collector, level_roles[options->level] };
+	session->collector.decoder.wants_workers = options->all_threads;
 	session->collector.decoder.omits_steps = options->level != LEVEL_LAYER;
 	targets->launch.arguments = options->targets.command;
 	targets->launch.redirects_output = options->keeps_standard_output;

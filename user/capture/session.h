@@ -15,6 +15,7 @@ struct session_options {
 	struct target_options targets;
 	enum level level;
 	bool follows_scheduler;
+	bool all_threads;
 	u64 tick_ns; /* 0 for four ticks a second */
 	u64 buffer_size;
 	u64 duration_ns;

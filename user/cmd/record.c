@@ -18,6 +18,7 @@ enum {
 	OPTION_RING,
 	OPTION_SLOWER_THAN,
 	OPTION_SCHED,
+	OPTION_ALL_THREADS,
 };
 
 struct recording {
@@ -71,6 +72,9 @@ static int handle_option(int option, const char *value, void *context)
 		if (!is_time(value, &output->slower_than_ns))
 			return fail(EINVAL, "--slower-than takes a time like 20ms, not '%s'",
 				    value);
+		return 0;
+	case OPTION_ALL_THREADS:
+		recording->options.all_threads = true;
 		return 0;
 	case OPTION_SCHED:
 		recording->options.follows_scheduler = true;
@@ -190,6 +194,7 @@ static int run_record(int argc, char **argv)
 		LEVEL_OPTION,
 		{ "output", required_argument, NULL, 'o' },
 		{ "inferences", required_argument, NULL, 'n' },
+		{ "all-threads", no_argument, NULL, OPTION_ALL_THREADS },
 		{ "sched", no_argument, NULL, OPTION_SCHED },
 		{ "rotate", required_argument, NULL, OPTION_ROTATE },
 		{ "keep", required_argument, NULL, OPTION_KEEP },
@@ -206,6 +211,11 @@ static int run_record(int argc, char **argv)
 	if (take_live_operands(&recording.options, argv + optind) ||
 	    store_check_options(&recording.output))
 		return usage_error(&record_command);
+	if (recording.options.all_threads && recording.options.follows_scheduler) {
+		error_set(
+			"--sched follows only the leading thread, so it does not go with --all-threads");
+		return usage_error(&record_command);
+	}
 	recording.options.keeps_standard_output = !strcmp(recording.output.path, "-");
 	return finish_live_command(&recording.session,
 				   session_open(&recording.session, &recording.options) ?:
@@ -221,6 +231,7 @@ const struct command record_command = {
 		"  -o, --output FILE       default: " DEFAULT_CAPTURE "; - is standard output;\n"
 		"                          a name that ends in .gz is compressed\n"
 		"  -n, --inferences N      stop after this many\n"
+		"      --all-threads       llama.cpp: record each worker thread too\n"
 		"      --sched             split times into on the CPU, waiting for one, and blocked\n"
 		"      --rotate SIZE|TIME  start a new numbered file after 100M, or 1h\n"
 		"      --keep N            delete all but this run's latest N numbered files\n"

@@ -67,6 +67,7 @@ struct inference {
 	const char *unfinished; /* why it never ended, or NULL; end_ns is when it was given up */
 	const struct execution *executions; /* in the order in which they began */
 	u32 nr_executions;
+	u32 batch; /* how many tokens or samples it took at once; 0 if that is unknown */
 	/* NULL unless the scheduler was followed. Else the inference's, then one per execution. */
 	const struct waits *waits;
 };

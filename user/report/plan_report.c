@@ -35,6 +35,15 @@ static const struct {
 	MEMBER(tensor_rank, TENSORS),
 	MEMBER(tensor_dimensions, TENSORS),
 	MEMBER(copy_pairs, COPIES),
+	MEMBER(ggml.type, GGML),
+	MEMBER(ggml.sizes, GGML),
+	MEMBER(ggml.op, GGML),
+	MEMBER(ggml.parameters, GGML),
+	MEMBER(ggml.sources, GGML),
+	MEMBER(ggml.name, GGML),
+	MEMBER(ggml.graph_length, GGML),
+	MEMBER(ggml.graph_nodes, GGML),
+	MEMBER(ggml.backend_name, GGML),
 };
 
 static void print_site(FILE *out, const struct plan *plan, const struct site *site)

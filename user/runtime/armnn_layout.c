@@ -31,16 +31,6 @@ static const char *const later_data_types[] = {
 	"QSymmS16", "QSymmS8", "QAsymmS8", "BFloat16", "Signed64",
 };
 
-static bool direct_member(struct code *code, const char *function, u32 *offset)
-{
-	struct member member;
-
-	if (!accessor_returns(code, function, &member) || member.depth != 1 || member.addend)
-		return false;
-	*offset = member.offsets[0];
-	return true;
-}
-
 static struct load_chain chain_of(const struct member *member)
 {
 	struct load_chain chain = { .length = member->depth };
@@ -50,14 +40,6 @@ static struct load_chain chain_of(const struct member *member)
 	return chain;
 }
 
-static int find_operator(const struct plan *plan, const char *name)
-{
-	for (u32 i = 0; i < plan->nr_operators; i++)
-		if (!strcmp(plan->operators[i], name))
-			return (int)i;
-	return -1;
-}
-
 static bool derive_operators(struct code *code, struct plan *plan)
 {
 	while (plan->nr_operators < MAX_OPERATORS &&
@@ -65,7 +47,7 @@ static bool derive_operators(struct code *code, struct plan *plan)
 			      plan->operators[plan->nr_operators], OPERATOR_NAME_SIZE) &&
 	       strcmp(plan->operators[plan->nr_operators], "Unknown") != 0)
 		plan->nr_operators++;
-	return find_operator(plan, "Input") >= 0 && find_operator(plan, "Output") >= 0;
+	return plan_find_operator(plan, "Input") >= 0 && plan_find_operator(plan, "Output") >= 0;
 }
 
 /* Older builds inline GetType(), but EnqueueInput() throws for any layer that is no input. */
@@ -75,12 +57,12 @@ static bool derive_layer_type(struct code *code, struct plan *plan)
 	struct mock_object input = { .argument = 1, .nr_fields = 1 }, output = input;
 	u32 *offset = &plan->layout.layer_type;
 
-	if (direct_member(code, LAYER "7GetTypeEv", offset))
+	if (accessor_member(code, LAYER "7GetTypeEv", offset))
 		return true;
 	if (!accessor_first_read(code, enqueue, 1, offset))
 		return false;
-	input.fields[0] = (struct field){ *offset, find_operator(plan, "Input") };
-	output.fields[0] = (struct field){ *offset, find_operator(plan, "Output") };
+	input.fields[0] = (struct field){ *offset, plan_find_operator(plan, "Input") };
+	output.fields[0] = (struct field){ *offset, plan_find_operator(plan, "Output") };
 	return accessor_can_return(code, enqueue, &input) &&
 	       !accessor_can_return(code, enqueue, &output);
 }
@@ -99,7 +81,7 @@ static const char *derive_graph(struct code *code, struct plan *plan)
 	if (!accessor_passes(code, sort, LAYER "13ResetPriorityEv", &layer) || layer.depth != 2 ||
 	    layer.addend)
 		return "Graph::TopologicalSort does not show where the layers are";
-	if (!direct_member(code, LAYER "7GetNameEv", &layout->layer_name))
+	if (!accessor_member(code, LAYER "7GetNameEv", &layout->layer_name))
 		return "Layer::GetName is not a plain load";
 	if (!derive_operators(code, plan) || !derive_layer_type(code, plan))
 		return "a layer's type was not found";
@@ -115,7 +97,7 @@ static bool derive_slots(struct code *code, struct object_layout *layout)
 			       &layout->input_size) &&
 	       accessor_vector(code, LAYER "17GetNumOutputSlotsEv", &layout->layer_outputs,
 			       &layout->output_size) &&
-	       direct_member(code, INPUT_SLOT "13GetConnectionEv", &layout->input_connection);
+	       accessor_member(code, INPUT_SLOT "13GetConnectionEv", &layout->input_connection);
 }
 
 /* GetNumBytes() of @tensor with one more member set; 0 if it cannot be worked out. */
@@ -171,7 +153,7 @@ static bool derive_overrides(struct code *code, struct object_layout *layout)
 
 	if (!image_find_function(code->image, is_overridden))
 		return true;
-	if (!direct_member(code, is_overridden, &layout->input_is_overridden))
+	if (!accessor_member(code, is_overridden, &layout->input_is_overridden))
 		return false;
 	slot.fields[0] = (struct field){ layout->input_is_overridden, 1 };
 	if (!accessor_returns_from(code, INPUT_SLOT "13GetTensorInfoEv", &slot, &tensor) ||

@@ -6,12 +6,14 @@
 #include <string.h>
 
 #include "binary/code.h"
-#include "runtime/runtime.h"
+#include "runtime/ggml.h"
 #include "util/error.h"
 #include "util/text.h"
 
 const struct runtime *const runtimes[] = {
 	&armnn_runtime,
+	&ggml_runtime,
+	&ggml_cpu_runtime,
 	NULL,
 };
 
@@ -87,8 +89,8 @@ bool plan_has_steps(const struct plan *plan, u8 path)
 const char *site_role_name(enum site_role role)
 {
 	static const char *const names[NR_SITE_ROLES] = {
-		"begin", "first",  "step", "end",    "throw",
-		"load",	 "retire", "call", "return", "tail",
+		"begin", "first", "step",   "end",  "throw", "load",   "retire", "graph",
+		"done",	 "split", "resume", "node", "call",  "return", "tail",
 	};
 
 	return names[role];
@@ -130,4 +132,12 @@ void note_missing(char *list, size_t size, const char *what, const char *why)
 void plan_note_missing(struct plan *plan, const char *what, const char *why)
 {
 	note_missing(plan->missing, sizeof(plan->missing), what, why);
+}
+
+int plan_find_operator(const struct plan *plan, const char *name)
+{
+	for (u32 i = 0; i < plan->nr_operators; i++)
+		if (!strcmp(plan->operators[i], name))
+			return (int)i;
+	return -1;
 }

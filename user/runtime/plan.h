@@ -8,6 +8,7 @@
 
 #define MAX_SITES	   4096
 #define MAX_OPERATORS	   256
+#define MAX_TYPE_NAMES	   64
 #define OPERATOR_NAME_SIZE 48
 
 struct site {
@@ -31,6 +32,7 @@ struct plan {
 	struct object_layout layout;
 	char operators[MAX_OPERATORS][OPERATOR_NAME_SIZE]; /* by the runtime's own number */
 	u32 nr_operators;
+	char type_names[MAX_TYPE_NAMES][OPERATOR_NAME_SIZE]; /* where the library has them */
 	const char *const *data_types;
 	u32 nr_data_types;
 	char missing[768]; /* what could not be derived, and why */
@@ -57,6 +59,8 @@ struct code;
 
 /* Fails unless @site is certainly safe to probe. Fills in its file offset and its cost. */
 int plan_add_site(struct plan *plan, struct code *code, struct site site);
+/* -1 if there is none of that name. */
+int plan_find_operator(const struct plan *plan, const char *name);
 void plan_note_missing(struct plan *plan, const char *what, const char *why);
 
 #endif
