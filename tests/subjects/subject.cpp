@@ -39,6 +39,7 @@ struct Subject {
 	void move_to_next_cpu();
 
 	void timeline(Words &words);
+	void gatord(Words &words);
 	void mode(Words &words);
 	void load(Words &words);
 	void preimport(Words &words);
@@ -152,10 +153,19 @@ void Subject::move_to_next_cpu()
 void Subject::timeline(Words &words)
 {
 	auto &profiling = options.m_ProfilingOptions;
+
+	profiling.m_FileOnly = true;
+	profiling.m_OutgoingCaptureFile = next(words);
+	gatord(words);
+}
+
+/* gatord: have Arm NN send its own timeline to gatord's socket. Comes before the first load. */
+void Subject::gatord(Words &)
+{
+	auto &profiling = options.m_ProfilingOptions;
 	const sched_param urgent{ 1 }, normal{ 0 };
 
-	profiling.m_EnableProfiling = profiling.m_TimelineEnabled = profiling.m_FileOnly = true;
-	profiling.m_OutgoingCaptureFile = next(words);
+	profiling.m_EnableProfiling = profiling.m_TimelineEnabled = true;
 
 	/* Arm NN throws if its sender falls behind, so the sender gets to preempt this thread. */
 	move_to_next_cpu();
@@ -371,7 +381,7 @@ void Subject::execute(const std::string &line)
 		{ "mode", &Subject::mode },	    { "preimport", &Subject::preimport },
 		{ "serve", &Subject::serve },	    { "fork", &Subject::fork },
 		{ "leave", &Subject::leave },	    { "exec", &Subject::exec },
-		{ "churn", &Subject::churn },
+		{ "churn", &Subject::churn },	    { "gatord", &Subject::gatord },
 	};
 	Words words(line);
 

@@ -18,6 +18,8 @@ enum {
 	OPTION_RING,
 	OPTION_SLOWER_THAN,
 	OPTION_SCHED,
+	OPTION_GATORD,
+	OPTION_CLOCK,
 };
 
 struct recording {
@@ -44,6 +46,17 @@ static int parse_rotation(struct store_options *output, const char *text)
 	return fail(EINVAL,
 		    "--rotate takes a size from 64K, like 100M, or a time, like 1h; not '%s'",
 		    text);
+}
+
+static int parse_clock(struct store_options *output, const char *text)
+{
+	if (!strcmp(text, "raw"))
+		output->clock = STORE_CLOCK_RAW;
+	else if (!strcmp(text, "monotonic"))
+		output->clock = STORE_CLOCK_MONOTONIC;
+	else
+		return fail(EINVAL, "--clock takes monotonic or raw, not '%s'", text);
+	return 0;
 }
 
 static int handle_option(int option, const char *value, void *context)
@@ -75,11 +88,23 @@ static int handle_option(int option, const char *value, void *context)
 	case OPTION_SCHED:
 		recording->options.follows_scheduler = true;
 		return 0;
+	case OPTION_GATORD:
+		output->feeds_gatord = true;
+		return 0;
+	case OPTION_CLOCK:
+		return parse_clock(output, value);
 	case 'n':
 		return parse_count(value, limit) ?: *limit ? 0 : fail(EINVAL, "-n must be above 0");
 	default:
 		return handle_live_option(&recording->options, option, value);
 	}
+}
+
+static const char *describe_link(const struct gatord_link *link)
+{
+	if (link->fd < 0)
+		return "no gatord";
+	return link->activation ? "gatord is capturing" : "gatord is idle";
 }
 
 /* The cursor goes back to the start, so that the command's own output overwrites the line. */
@@ -95,7 +120,9 @@ static int show_status(struct session *session)
 	fprintf(stderr, CLEAR_LINE "%llu s: %llu inferences, %llu networks, %llu lost, %s\r",
 		(monotonic_ns() - session->start_ns) / NSEC_PER_SEC, totals->inferences,
 		totals->networks, totals->lost_inferences,
-		format_size(size, series_size(&recording->store.series)));
+		recording->store.feeds_gatord ?
+			describe_link(&recording->store.gatord.link) :
+			format_size(size, series_size(&recording->store.series)));
 	return 0;
 }
 
@@ -151,6 +178,16 @@ static void print_summary(const struct recording *recording)
 	report_losses(totals);
 }
 
+static void print_gatord_summary(const struct recording *recording)
+{
+	const struct store *store = &recording->store;
+
+	if (store->threshold.nr_dropped)
+		notice("left out %llu faster inferences", store->threshold.nr_dropped);
+	gatord_report(&store->gatord);
+	report_losses(session_totals(&recording->session));
+}
+
 static int record_to(struct recording *recording, struct store *store)
 {
 	struct session *session = &recording->session;
@@ -177,7 +214,9 @@ static int write_capture(struct recording *recording)
 	struct store *store = &recording->store;
 	int err = store_open(store, &recording->output) ?: record_to(recording, store);
 
-	if (!err)
+	if (!err && store->feeds_gatord)
+		print_gatord_summary(recording);
+	else if (!err)
 		print_summary(recording);
 	store_release(store);
 	return err;
@@ -195,18 +234,22 @@ static int run_record(int argc, char **argv)
 		{ "keep", required_argument, NULL, OPTION_KEEP },
 		{ "ring", required_argument, NULL, OPTION_RING },
 		{ "slower-than", required_argument, NULL, OPTION_SLOWER_THAN },
+		{ "gatord", no_argument, NULL, OPTION_GATORD },
+		{ "clock", required_argument, NULL, OPTION_CLOCK },
 		{ NULL },
 	};
-	struct recording recording = { .output.path = DEFAULT_CAPTURE };
+	struct recording recording = { 0 };
 	int status = parse_options(&record_command, argc, argv, options, true, handle_option,
 				   &recording);
 
 	if (status >= 0)
 		return status;
+	if (!recording.output.path && !recording.output.feeds_gatord)
+		recording.output.path = DEFAULT_CAPTURE;
 	if (take_live_operands(&recording.options, argv + optind) ||
 	    store_check_options(&recording.output))
 		return usage_error(&record_command);
-	recording.options.keeps_standard_output = !strcmp(recording.output.path, "-");
+	recording.options.keeps_standard_output = !strcmp(recording.output.path ?: "", "-");
 	return finish_live_command(&recording.session,
 				   session_open(&recording.session, &recording.options) ?:
 					   write_capture(&recording));
@@ -222,6 +265,8 @@ const struct command record_command = {
 		"                          a name that ends in .gz is compressed\n"
 		"  -n, --inferences N      stop after this many\n"
 		"      --sched             split times into on the CPU, waiting for one, and blocked\n"
+		"      --gatord            feed Arm Streamline's daemon instead of a file\n"
+		"      --clock CLOCK       monotonic, the default, or raw\n"
 		"      --rotate SIZE|TIME  start a new numbered file after 100M, or 1h\n"
 		"      --keep N            delete all but this run's latest N numbered files\n"
 		"      --ring SIZE         keep the latest inferences in memory, and write a\n"

@@ -27,6 +27,11 @@ int store_check_options(const struct store_options *options)
 {
 	bool is_numbered = rotates(options) || options->ring_bytes;
 
+	if (options->feeds_gatord && (options->path || is_numbered || options->keep))
+		return fail(EINVAL,
+			    "--gatord writes no file; leave out -o, --rotate, --ring and --keep");
+	if (options->feeds_gatord && options->clock == STORE_CLOCK_MONOTONIC)
+		return fail(EINVAL, "--gatord needs the raw clock; leave out --clock");
 	if (rotates(options) && options->ring_bytes)
 		return fail(EINVAL, "give --rotate or --ring, not both");
 	if (options->keep && !is_numbered)
@@ -73,7 +78,7 @@ static int trigger_snapshot(struct threshold *threshold)
 	return store_tick(store, false);
 }
 
-int store_open(struct store *store, const struct store_options *options)
+static int open_files(struct store *store, const struct store_options *options)
 {
 	int err;
 
@@ -94,6 +99,26 @@ int store_open(struct store *store, const struct store_options *options)
 			      options->rotate_ns);
 		store->sink = &store->rotation.sink;
 	}
+	return 0;
+}
+
+static int open_gatord(struct store *store)
+{
+	store->feeds_gatord = true;
+	store->sink = &store->gatord.sink;
+	return gatord_open(&store->gatord);
+}
+
+int store_open(struct store *store, const struct store_options *options)
+{
+	int err = options->feeds_gatord ? open_gatord(store) : open_files(store, options);
+
+	if (err)
+		return err;
+	if (options->feeds_gatord || options->clock == STORE_CLOCK_RAW) {
+		raw_clock_init(&store->clock, store->sink, read_clocks);
+		store->sink = &store->clock.sink;
+	}
 	if (options->slower_than_ns) {
 		threshold_init(&store->threshold, store->sink, options->slower_than_ns);
 		store->threshold.trigger = options->ring_bytes ? trigger_snapshot : NULL;
@@ -104,6 +129,8 @@ int store_open(struct store *store, const struct store_options *options)
 
 int store_close(struct store *store, int err)
 {
+	if (store->feeds_gatord)
+		return err ?: gatord_close(&store->gatord);
 	return series_close(&store->series, err ?: store_tick(store, true));
 }
 
@@ -111,6 +138,8 @@ void store_release(struct store *store)
 {
 	series_discard(&store->series);
 	series_release(&store->series);
+	gatord_release(&store->gatord);
+	raw_clock_release(&store->clock);
 	rotation_release(&store->rotation);
 	flight_recorder_release(&store->recorder);
 }

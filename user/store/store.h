@@ -4,12 +4,22 @@
 #define NNSNOOP_STORE_STORE_H
 
 #include "store/flight_recorder.h"
+#include "store/gatord.h"
+#include "store/raw_clock.h"
 #include "store/rotation.h"
 #include "store/threshold.h"
 
+enum store_clock {
+	STORE_CLOCK_DEFAULT,
+	STORE_CLOCK_MONOTONIC,
+	STORE_CLOCK_RAW,
+};
+
 /* A number that is 0 is not in force. */
 struct store_options {
-	const char *path;
+	const char *path; /* NULL only for gatord */
+	bool feeds_gatord;
+	enum store_clock clock;
 	u64 rotate_bytes;
 	u64 rotate_ns;
 	u64 keep;
@@ -23,6 +33,9 @@ struct store {
 	struct rotation rotation;
 	struct flight_recorder recorder;
 	struct threshold threshold;
+	struct raw_clock clock;
+	struct gatord gatord;
+	bool feeds_gatord;
 	u64 next_trigger_ns;
 	bool is_triggered;
 };

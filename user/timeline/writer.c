@@ -282,6 +282,12 @@ struct sink *timeline_writer_sink(struct timeline_writer *writer)
 	return &writer->sink;
 }
 
+void timeline_writer_continue_guids(struct timeline_writer *writer,
+				    const struct timeline_writer *earlier)
+{
+	writer->stream.last_guid = earlier->stream.last_guid;
+}
+
 size_t timeline_writer_buffered(const struct timeline_writer *writer)
 {
 	return writer->stream.end - writer->stream.buffer;

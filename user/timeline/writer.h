@@ -19,6 +19,9 @@ struct timeline_writer;
 int timeline_writer_new(struct packet_output *output, u32 pid, const char *process_name,
 			struct timeline_writer **result);
 struct sink *timeline_writer_sink(struct timeline_writer *writer);
+/* Before the first record: makes @writer use none of the GUIDs that @earlier did. */
+void timeline_writer_continue_guids(struct timeline_writer *writer,
+				    const struct timeline_writer *earlier);
 /* Bytes that the next flush() will pass on. */
 size_t timeline_writer_buffered(const struct timeline_writer *writer);
 /* Drops whatever the sink's flush() has not passed on. */
