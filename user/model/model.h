@@ -63,6 +63,11 @@ struct inference {
 	const struct waits *waits;
 };
 
+static inline const struct waits *execution_waits(const struct inference *inference, u32 index)
+{
+	return inference->waits ? &inference->waits[index + 1] : NULL;
+}
+
 /* Something that happened between two times is missing from the stream. */
 struct loss {
 	u64 start_ns;

@@ -29,7 +29,7 @@ struct flight_record {
 		struct task task;
 		struct loss loss;
 	};
-	struct execution executions[]; /* and then the record's text */
+	struct execution executions[]; /* and then any waits, and the record's text */
 };
 
 static struct flight_recorder *recorder_of(struct sink *sink)
@@ -59,11 +59,10 @@ static size_t network_cost(struct network *network)
 
 /* Points *@text, if there is any, at the record's own copy. */
 static struct flight_record *new_record(enum flight_kind kind, struct network *network,
-					u32 nr_executions, const char **text)
+					size_t array_size, const char **text)
 {
 	size_t text_size = text && *text ? strlen(*text) + 1 : 0;
-	struct flight_record *record =
-		malloc(sizeof(*record) + nr_executions * sizeof(struct execution) + text_size);
+	struct flight_record *record = malloc(sizeof(*record) + array_size + text_size);
 
 	if (!record)
 		return NULL;
@@ -72,7 +71,7 @@ static struct flight_record *new_record(enum flight_kind kind, struct network *n
 	record->kind = kind;
 	record->network = network ? network_get(network) : NULL;
 	if (text_size)
-		*text = memcpy(record->executions + nr_executions, *text, text_size);
+		*text = memcpy((char *)record->executions + array_size, *text, text_size);
 	return record;
 }
 
@@ -167,8 +166,10 @@ static int keep_inference(struct sink *sink, const struct inference *inference)
 {
 	struct flight_recorder *recorder = recorder_of(sink);
 	struct inference copy = *inference;
+	size_t waits_size = copy.waits ? (copy.nr_executions + 1UL) * sizeof(*copy.waits) : 0;
+	size_t array_size = copy.nr_executions * sizeof(*copy.executions) + waits_size;
 	struct flight_record *record =
-		new_record(FLIGHT_INFERENCE, copy.network, copy.nr_executions, &copy.unfinished);
+		new_record(FLIGHT_INFERENCE, copy.network, array_size, &copy.unfinished);
 
 	if (!record)
 		return fail_no_memory();
@@ -181,6 +182,9 @@ static int keep_inference(struct sink *sink, const struct inference *inference)
 	for (u32 i = 0; i < copy.nr_executions; i++)
 		record->executions[i] = copy.executions[i];
 	copy.executions = record->executions;
+	if (copy.waits)
+		copy.waits =
+			memcpy(record->executions + copy.nr_executions, copy.waits, waits_size);
 	record->inference = copy;
 	return append(recorder, record);
 }

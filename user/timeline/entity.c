@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "timeline/waits_label.h"
+#include "util/array.h"
 #include "util/error.h"
 #include "util/units.h"
 
@@ -55,10 +57,12 @@ static void free_entity(void *value)
 {
 	struct entity *entity = value;
 
-	if (entity->type == WORD_NETWORK)
+	if (entity->type == WORD_NETWORK) {
 		network_put(entity->network);
-	else if (entity->type == WORD_INFERENCE)
+	} else if (entity->type == WORD_INFERENCE) {
 		free(entity->inference.executions);
+		free(entity->inference.waits);
+	}
 	free(entity->text);
 	free(entity);
 }
@@ -152,6 +156,20 @@ static int store_number(struct entity *entity, enum word attribute, const char *
 	return err;
 }
 
+static int store_waits(struct entity *entity, const char *text)
+{
+	struct entity *owner = entity_execution(entity) ? entity->parent : entity;
+
+	if (owner->type != WORD_INFERENCE)
+		return 0;
+	if (array_reserve(owner->inference.waits, owner->inference.wait_capacity,
+			  owner->inference.nr_executions + 1UL))
+		return -ENOMEM;
+	owner->has_waits |= owner == entity;
+	return waits_label_parse(text,
+				 &owner->inference.waits[owner == entity ? 0 : entity->index + 1]);
+}
+
 int entity_set_attribute(struct entity *entity, enum word attribute, const char *text)
 {
 	bool append = attribute == WORD_CONTINUED;
@@ -159,6 +177,8 @@ int entity_set_attribute(struct entity *entity, enum word attribute, const char 
 
 	if (!append)
 		entity->last_attribute = attribute;
+	if (attribute == WORD_WAITS)
+		return store_waits(entity, text);
 	field = text_field(entity, entity->last_attribute);
 	return field ? store_text(field, text, append) : store_number(entity, attribute, text);
 }

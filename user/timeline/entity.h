@@ -43,6 +43,7 @@ struct entity {
 	bool started;
 	bool ended_early; /* an inference whose executions follow its end event */
 	bool announced;	  /* a network that the sink has been given */
+	bool has_waits;	  /* an inference for which the scheduler was followed */
 	char *text;	  /* its name, backend or reason */
 	union {
 		struct network *network;
@@ -52,6 +53,8 @@ struct entity {
 			u32 nr_executions;
 			size_t capacity;
 			struct execution *executions;
+			size_t wait_capacity;
+			struct waits *waits; /* its own, then its executions' */
 		} inference;
 		struct task task;
 		struct loss loss;

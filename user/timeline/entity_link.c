@@ -78,6 +78,10 @@ static int add_execution(struct entity *parent, struct entity *entity)
 	if (array_reserve(parent->inference.executions, parent->inference.capacity,
 			  parent->inference.nr_executions + 1UL))
 		return -ENOMEM;
+	if (parent->inference.waits &&
+	    array_reserve(parent->inference.waits, parent->inference.wait_capacity,
+			  parent->inference.nr_executions + 2UL))
+		return -ENOMEM;
 	entity->index = parent->inference.nr_executions++;
 	parent->inference.executions[entity->index].layer = NO_LAYER;
 	entity_adopt(parent, entity);

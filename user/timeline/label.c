@@ -42,6 +42,7 @@ static const struct {
 	[WORD_REASON] = { "reason" },
 	[WORD_CONTINUED] = { "continued" },
 	[WORD_UNFINISHED] = { "unfinished", "NNSNOOP_UNFINISHED" },
+	[WORD_WAITS] = { "waits" },
 };
 
 const char *word_text(enum word word)

@@ -70,6 +70,15 @@ int label_table_assume_words(struct label_table *table)
 	return err;
 }
 
+void label_table_forget(struct label_table *table, u64 guid)
+{
+	struct label *label = hashmap_remove(&table->recent, guid);
+
+	if (label)
+		table->recent_bytes -= strlen(label->text) + 1 + BYTES_PER_ENTRY;
+	free(label);
+}
+
 const struct label *label_table_get(const struct label_table *table, u64 guid)
 {
 	return hashmap_get(&table->words, guid)		 ?:

@@ -30,6 +30,8 @@ int label_table_add(struct label_table *table, u64 guid, const char *text);
 int label_table_add_class(struct label_table *table, const struct message *message);
 /* Before 20.05 Arm NN used its words without declaring them: assumes libstdc++'s GUIDs. */
 int label_table_assume_words(struct label_table *table);
+/* Drops a label that is not a word. */
+void label_table_forget(struct label_table *table, u64 guid);
 /* NULL if it is unknown. */
 const struct label *label_table_get(const struct label_table *table, u64 guid);
 enum word label_table_word(const struct label_table *table, u64 guid);

@@ -5,6 +5,7 @@
 #include "timeline/label_table.h"
 #include "timeline/legacy.h"
 #include "timeline/reader.h"
+#include "timeline/waits_label.h"
 #include "util/error.h"
 #include "util/text.h"
 
@@ -60,6 +61,7 @@ static int announce_network(struct rebuilder *rebuilder, struct entity *entity)
 static u32 settle_executions(struct entity *entity, u64 end_ns)
 {
 	struct execution *executions = entity->inference.executions;
+	struct waits *waits = entity->inference.waits;
 	u32 count = 0;
 
 	for (struct entity *open = entity->first_child; open; open = open->next) {
@@ -68,9 +70,13 @@ static u32 settle_executions(struct entity *entity, u64 end_ns)
 		if (!open->started)
 			executions[open->index].layer = NO_LAYER;
 	}
-	for (u32 i = 0; i < entity->inference.nr_executions; i++)
-		if (executions[i].layer != NO_LAYER)
-			executions[count++] = executions[i];
+	for (u32 i = 0; i < entity->inference.nr_executions; i++) {
+		if (executions[i].layer == NO_LAYER)
+			continue;
+		executions[count++] = executions[i];
+		if (waits)
+			waits[count] = waits[i + 1];
+	}
 	return count;
 }
 
@@ -85,6 +91,7 @@ static int end_inference(struct rebuilder *rebuilder, struct entity *entity, u64
 		.tid = entity->inference.tid,
 		.executions = entity->inference.executions,
 		.nr_executions = settle_executions(entity, end_ns),
+		.waits = entity->has_waits ? entity->inference.waits : NULL,
 	};
 	int err = announce_network(rebuilder, entity->parent);
 
@@ -92,6 +99,8 @@ static int end_inference(struct rebuilder *rebuilder, struct entity *entity, u64
 		unfinished = "a workload never ended";
 	if (unfinished)
 		inference.unfinished = entity->text ?: unfinished;
+	if (!err && inference.waits && !inference.unfinished)
+		err = waits_check(&inference);
 	if (!err && entity->started)
 		err = sink_call(rebuilder->sink, inference, &inference);
 	entity_release(&rebuilder->entities, entity);
@@ -301,6 +310,9 @@ static int link_label(struct rebuilder *rebuilder, struct entity *entity, u64 gu
 	if (attribute == WORD_TYPE)
 		return set_type(rebuilder, entity, label->word);
 	err = entity_set_attribute(entity, attribute, label->text);
+	/* Hardly two are alike, and they would push out the labels that are used again. */
+	if (attribute == WORD_WAITS)
+		label_table_forget(&rebuilder->labels, guid);
 	if (err || entity->type != WORD_THREAD || attribute != WORD_THREAD_ID)
 		return err;
 	/* A thread has no events: its id is the last that is said of it. */

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "timeline/stream.h"
+#include "timeline/waits_label.h"
 #include "util/error.h"
 #include "util/hashmap.h"
 
@@ -181,8 +182,15 @@ static enum word end_class(bool unfinished)
 	return unfinished ? WORD_UNFINISHED : WORD_END_OF_LIFE;
 }
 
-static void write_execution(struct stream *stream, const struct execution *execution, u64 inference,
-			    u64 workload)
+static void write_waits(struct stream *stream, u64 entity, const struct waits *waits)
+{
+	char text[WAITS_LABEL_SIZE];
+
+	stream_text(stream, entity, WORD_WAITS, waits_label_format(text, waits));
+}
+
+static void write_execution(struct stream *stream, const struct execution *execution,
+			    const struct waits *waits, u64 inference, u64 workload)
 {
 	u64 guid = stream_entity(stream);
 
@@ -190,6 +198,9 @@ static void write_execution(struct stream *stream, const struct execution *execu
 	stream_retain(stream, inference, guid, WORD_CHILD);
 	stream_retain(stream, workload, guid, WORD_EXECUTION_OF);
 	stream_event(stream, guid, WORD_START_OF_LIFE, execution->start_ns, execution->tid);
+	if (waits &&
+	    (waits->runnable_ns || waits->blocked_ns || waits->migrations || waits->major_faults))
+		write_waits(stream, guid, waits);
 	stream_event(stream, guid, end_class(execution->unfinished), execution->end_ns,
 		     execution->tid);
 }
@@ -214,9 +225,11 @@ static int write_inference(struct sink *sink, const struct inference *inference)
 	for (u32 i = 0; i < inference->nr_executions; i++) {
 		const struct execution *execution = &inference->executions[i];
 
-		write_execution(stream, execution, guid,
+		write_execution(stream, execution, execution_waits(inference, i), guid,
 				declared->layers[execution->layer].workload);
 	}
+	if (inference->waits)
+		write_waits(stream, guid, inference->waits);
 	stream_text(stream, guid, WORD_REASON, inference->unfinished);
 	stream_event(stream, guid, end_class(inference->unfinished), inference->end_ns,
 		     inference->tid);
