@@ -32,7 +32,8 @@ struct waits waits_settle(const struct wait_totals *sum, u64 duration_ns)
 
 	waits.runnable_ns = min(sum->runnable_ns, duration_ns);
 	waits.blocked_ns = min(sum->blocked_ns, duration_ns - waits.runnable_ns);
-	if (sum->rival.lead_ns)
+	/* A task that ran for a moment while this one was throttled is not what held it up. */
+	if (sum->rival.lead_ns > waits.runnable_ns / 10)
 		memcpy(waits.rival, sum->rival.name.text, sizeof(waits.rival) - 1);
 	return waits;
 }
