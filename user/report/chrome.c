@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "report/json.h"
+#include "report/why.h"
 #include "util/error.h"
 
 #define DOCUMENT_START "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n"
@@ -56,7 +57,7 @@ static void end_arguments(FILE *out, bool unfinished)
 }
 
 static void put_execution(struct chrome_trace *trace, const struct network *network,
-			  const struct execution *execution)
+			  const struct execution *execution, const struct waits *waits)
 {
 	const struct layer *layer = &network->layers[execution->layer];
 	const struct slice slice = { layer->name ?: "<Unnamed>", "layer", network->pid,
@@ -68,6 +69,8 @@ static void put_execution(struct chrome_trace *trace, const struct network *netw
 	put_argument(trace->out, "backend", layer->backend);
 	put_argument(trace->out, "inputs", layer->inputs);
 	put_argument(trace->out, "outputs", layer->outputs);
+	if (waits && !execution->unfinished)
+		json_waits(trace->out, execution->end_ns - execution->start_ns, waits);
 	end_arguments(trace->out, execution->unfinished);
 	end_slice(trace, &slice, max(execution->start_ns, execution->end_ns));
 }
@@ -85,9 +88,12 @@ static int put_inference(struct sink *sink, const struct inference *inference)
 	fprintf(trace->out, ",\"args\":{\"network\":%zu", number);
 	put_argument(trace->out, "missing", network->missing);
 	put_argument(trace->out, "reason", inference->unfinished);
+	if (inference->waits && !inference->unfinished)
+		json_waits(trace->out, inference->end_ns - inference->start_ns, inference->waits);
 	end_arguments(trace->out, inference->unfinished);
 	for (u32 i = 0; i < inference->nr_executions; i++)
-		put_execution(trace, network, &inference->executions[i]);
+		put_execution(trace, network, &inference->executions[i],
+			      execution_waits(inference, i));
 	end_slice(trace, &slice, max(inference->start_ns, inference->end_ns));
 	if (ferror(trace->out))
 		return fail(EIO, "cannot write the trace: %s", strerror(errno));

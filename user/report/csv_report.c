@@ -30,6 +30,17 @@ static void print_field(FILE *out, const char *text)
 	fputs(quote, out);
 }
 
+static void print_waits(FILE *out, const struct timing *timing)
+{
+	const struct wait_sums *waits = &timing->waits;
+
+	if (timing_has_waits(timing))
+		fprintf(out, ",%llu,%llu,%llu,%llu,%llu", timing_on_cpu(timing), waits->runnable_ns,
+			waits->blocked_ns, waits->migrations, waits->major_faults);
+	else
+		fputs(",,,,,", out);
+}
+
 static void print_row(FILE *out, const struct network_stats *entry, enum group_by by,
 		      const struct group *row)
 {
@@ -52,13 +63,15 @@ static void print_row(FILE *out, const struct network_stats *entry, enum group_b
 		fprintf(out, "%u", row->tid);
 	print_field(out, by == GROUP_BY_THREAD ? row->name : NULL);
 	print_field(out, entry->source);
+	print_waits(out, timing);
 	fputc('\n', out);
 }
 
 int print_csv_report(FILE *out, const struct stats *stats, const struct report_options *options)
 {
 	fputs("pid,network,layer,operator,backend,count,total_ns,mean_ns,p50_ns,p99_ns,max_ns,"
-	      "min_ns,p90_ns,stddev_ns,share,inputs,outputs,tid,thread,file\n",
+	      "min_ns,p90_ns,stddev_ns,share,inputs,outputs,tid,thread,file,"
+	      "on_cpu_ns,runnable_ns,blocked_ns,migrations,major_faults\n",
 	      out);
 	for (const struct network_stats *entry = stats->first; entry; entry = entry->next) {
 		struct groups groups;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "report/json.h"
 #include "report/report.h"
+#include "report/why.h"
 
 #define SCHEMA_VERSION 1
 
@@ -20,6 +21,8 @@ static void print_timing(FILE *out, const struct timing *timing)
 		timing_percentile(timing, 99));
 	fprintf(out, "\"max_ns\": %llu, \"stddev_ns\": %.1f", timing->max_ns,
 		timing_stddev(timing));
+	if (timing_has_waits(timing))
+		json_wait_sums(out, timing->total_ns, &timing->waits);
 }
 
 static void print_tally(FILE *out, const struct tally *tally)
@@ -72,7 +75,10 @@ static void print_slow(FILE *out, const struct network_stats *entry,
 		fprintf(out, ", \"duration_ns\": %llu, \"median_ns\": %llu}", culprits[i].ns,
 			culprits[i].median_ns);
 	}
-	fputs("]}", out);
+	fputc(']', out);
+	if (slow->has_waits)
+		json_waits(out, slow->latency_ns, &slow->waits);
+	fputc('}', out);
 }
 
 static void print_summary(FILE *out, const struct stats *stats, const struct network_stats *entry)

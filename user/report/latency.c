@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "report/why.h"
 #include "util/units.h"
 
 #define MAX_BINS   8
@@ -111,6 +112,8 @@ void print_slowest(const struct terminal *terminal, const struct network_stats *
 			      format_duration(latency, (double)slow->latency_ns), slow->number,
 			      (double)stats_offset(entry, slow->start_ns) / NSEC_PER_SEC,
 			      slow->tid);
+		if (slow->has_waits)
+			print_reason(terminal, entry, slow);
 		for (u32 j = 0; j < nr_culprits; j++)
 			print_culprit(terminal, entry->network, &culprits[j]);
 	}

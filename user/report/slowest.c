@@ -6,6 +6,14 @@
 #include "util/array.h"
 #include "util/error.h"
 
+static void note_waits(struct slow_inference *copy, u32 layer, const struct waits *waits)
+{
+	if (waits->runnable_ns > copy->most_runnable.ns)
+		copy->most_runnable = (struct layer_time){ waits->runnable_ns, layer };
+	if (waits->blocked_ns > copy->most_blocked.ns)
+		copy->most_blocked = (struct layer_time){ waits->blocked_ns, layer };
+}
+
 static struct slow_inference *copy_inference(const struct inference *inference, u64 number)
 {
 	struct slow_inference *copy =
@@ -18,7 +26,10 @@ static struct slow_inference *copy_inference(const struct inference *inference, 
 		.start_ns = inference->start_ns,
 		.latency_ns = inference->end_ns - inference->start_ns,
 		.tid = inference->tid,
+		.has_waits = inference->waits,
 	};
+	if (inference->waits)
+		copy->waits = *inference->waits;
 	for (u32 i = 0; i < inference->nr_executions; i++) {
 		const struct execution *execution = &inference->executions[i];
 
@@ -26,6 +37,8 @@ static struct slow_inference *copy_inference(const struct inference *inference, 
 			continue;
 		copy->times[copy->nr_times].layer = execution->layer;
 		copy->times[copy->nr_times++].ns = execution->end_ns - execution->start_ns;
+		if (inference->waits)
+			note_waits(copy, execution->layer, execution_waits(inference, i));
 	}
 	return copy;
 }

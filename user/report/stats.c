@@ -127,6 +127,10 @@ static int add_executions(struct network_stats *entry, const struct inference *i
 			return fail_no_memory();
 		err = timing_add(&entry->layers[execution->layer], ns) ?:
 			      timing_add(&thread->executions, ns);
+		if (!inference->waits)
+			continue;
+		timing_add_waits(&entry->layers[execution->layer], execution_waits(inference, i));
+		timing_add_waits(&thread->executions, execution_waits(inference, i));
 	}
 	return err;
 }
@@ -144,6 +148,8 @@ static int add_inference(struct sink *sink, const struct inference *inference)
 	entry->last_end_ns = max(entry->last_end_ns, inference->end_ns);
 	err = timing_add(&entry->latency, inference->end_ns - inference->start_ns) ?:
 		      add_executions(entry, inference);
+	if (inference->waits)
+		timing_add_waits(&entry->latency, inference->waits);
 	return err   ?:
 		       slowest_offer(&entry->slowest, stats->nr_slowest, inference,
 				     entry->latency.count);

@@ -4,6 +4,7 @@
 #include "report/latency.h"
 #include "report/report.h"
 #include "report/table.h"
+#include "report/why.h"
 #include "util/error.h"
 
 static void print_reasons(const struct terminal *terminal, const struct tally *tally)
@@ -73,6 +74,8 @@ static void print_inferences(const struct terminal *terminal, const struct netwo
 		terminal_line(terminal, 2, "%llu inferences, %.3g/s", count, rate);
 	if (count)
 		print_latency(terminal, &entry->latency);
+	if (timing_has_waits(&entry->latency))
+		print_wait_summary(terminal, &entry->latency);
 	print_gaps(terminal, entry);
 	print_histogram(terminal, &entry->latency);
 }
@@ -98,6 +101,8 @@ static int print_groups(const struct terminal *terminal, const struct stats *sta
 		terminal_line(terminal, 2, "%.1f%% in %zu more %s%s", 100 * rest,
 			      groups.count - shown, group_by_name(options->by),
 			      plural(groups.count - shown));
+	if (shown && timing_has_waits(&entry->latency))
+		print_wait_table(terminal, &groups, shown);
 	groups_clear(&groups);
 	return 0;
 }

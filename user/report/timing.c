@@ -27,6 +27,21 @@ int timing_add(struct timing *timing, u64 ns)
 	return add_total(timing, ns) ?: histogram_add(&timing->histogram, ns);
 }
 
+static void add_sums(struct wait_sums *into, const struct wait_sums *from)
+{
+	into->count += from->count;
+	into->runnable_ns += from->runnable_ns;
+	into->blocked_ns += from->blocked_ns;
+	into->migrations += from->migrations;
+	into->major_faults += from->major_faults;
+}
+
+void timing_add_waits(struct timing *timing, const struct waits *waits)
+{
+	add_sums(&timing->waits, &(struct wait_sums){ 1, waits->runnable_ns, waits->blocked_ns,
+						      waits->migrations, waits->major_faults });
+}
+
 static double squares_about(const struct timing *timing, double centre)
 {
 	double shift = timing->pivot_ns - centre, offset = timing_mean(timing) - timing->pivot_ns;
@@ -42,6 +57,7 @@ int timing_merge(struct timing *into, const struct timing *from)
 		into->min_ns = from->min_ns;
 		into->pivot_ns = from->pivot_ns;
 	}
+	add_sums(&into->waits, &from->waits);
 	into->count += from->count;
 	into->min_ns = min(into->min_ns, from->min_ns);
 	into->max_ns = max(into->max_ns, from->max_ns);

@@ -3,7 +3,16 @@
 #ifndef NNSNOOP_REPORT_TIMING_H
 #define NNSNOOP_REPORT_TIMING_H
 
+#include "model/model.h"
 #include "report/histogram.h"
+
+struct wait_sums {
+	u64 count; /* of the durations for which the scheduler was followed */
+	u64 runnable_ns;
+	u64 blocked_ns;
+	u64 migrations;
+	u64 major_faults;
+};
 
 struct timing {
 	u64 count;
@@ -14,9 +23,12 @@ struct timing {
 	double pivot_ns;
 	double squares;
 	struct histogram histogram;
+	struct wait_sums waits;
 };
 
 int timing_add(struct timing *timing, u64 ns);
+/* Says how the duration that was added last was spent. */
+void timing_add_waits(struct timing *timing, const struct waits *waits);
 int timing_merge(struct timing *into, const struct timing *from);
 void timing_clear(struct timing *timing);
 
@@ -28,6 +40,17 @@ u64 timing_percentile(const struct timing *timing, double percent);
 static inline double timing_mean(const struct timing *timing)
 {
 	return timing->count ? (double)timing->total_ns / (double)timing->count : 0;
+}
+
+/* A split of only some of the durations would not add up to the total. */
+static inline bool timing_has_waits(const struct timing *timing)
+{
+	return timing->count && timing->waits.count == timing->count;
+}
+
+static inline u64 timing_on_cpu(const struct timing *timing)
+{
+	return timing->total_ns - timing->waits.runnable_ns - timing->waits.blocked_ns;
 }
 
 #endif
