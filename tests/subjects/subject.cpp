@@ -15,7 +15,9 @@
 #include <sstream>
 #include <thread>
 
+#include <fcntl.h>
 #include <sched.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -50,6 +52,7 @@ struct Subject {
 	void fail(Words &words);
 	void hold(Words &words);
 	void hop(Words &words);
+	void fault(Words &words);
 	void threads(Words &words);
 	void serve(Words &words);
 	void fork(Words &words);
@@ -286,6 +289,21 @@ void Subject::hop(Words &words)
 		infer_with_callback(name, [this] { move_to_next_cpu(); });
 }
 
+/* fault NETWORK PATH: a workload touches a page of this file, which is not in the page cache. */
+void Subject::fault(Words &words)
+{
+	std::string name = next(words);
+	int file = open(next(words).c_str(), O_RDONLY);
+	void *page = mmap(nullptr, 1, PROT_READ, MAP_SHARED, file, 0);
+
+	if (page == MAP_FAILED || fsync(file) || posix_fadvise(file, 0, 0, POSIX_FADV_DONTNEED))
+		throw std::runtime_error("cannot map and evict the file");
+	infer_with_callback(
+		name, [page] { [[maybe_unused]] char byte = *static_cast<volatile char *>(page); });
+	munmap(page, 1);
+	close(file);
+}
+
 /*
  * threads COUNT NETWORK...: a thread "worker-N" per word. Those that share a network take turns,
  * unless it is asynchronous.
@@ -381,7 +399,7 @@ void Subject::execute(const std::string &line)
 		{ "mode", &Subject::mode },	    { "preimport", &Subject::preimport },
 		{ "serve", &Subject::serve },	    { "fork", &Subject::fork },
 		{ "leave", &Subject::leave },	    { "exec", &Subject::exec },
-		{ "churn", &Subject::churn },	    { "gatord", &Subject::gatord },
+		{ "churn", &Subject::churn },	    { "gatord", &Subject::gatord },	    { "fault", &Subject::fault },
 	};
 	Words words(line);
 
