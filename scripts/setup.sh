@@ -5,7 +5,7 @@ set -eu
 
 build="make gcc libc6-dev clang bpftool libbpf-dev libelf-dev zlib1g-dev libcapstone-dev"
 demo="g++ libarmnn-dev libarmnn-cpuref-backend22 libarmnntfliteparser-dev"
-check="graphviz libcmocka-dev perl python3 python3-numpy python3-pyarmnn"
+check="graphviz libcmocka-dev perl python3 python3-numpy python3-pyarmnn tmux"
 vm="qemu-system-x86 qemu-system-arm cpio debian-archive-keyring trace-cmd linux-perf"
 [ "$(uname -m)" = aarch64 ] || vm="$vm g++-aarch64-linux-gnu"
 lint="libcmocka-dev clang-format clang-tidy sparse shellcheck flake8 mypy"

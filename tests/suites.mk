@@ -14,7 +14,7 @@ with_module = $(call in_guest,$(1)) NNSNOOP_MODULE=$(abspath $(O))/kmod/$(1)/nns
 
 # An emulated guest takes seconds per test, so each leaves out what its kernel has no part in.
 # FULL=1 puts the slow ones back.
-KERNEL_INDEPENDENT := report. diff. export. reading. list. running. gatord.
+KERNEL_INDEPENDENT := report. diff. export. reading. list. running. gatord. top.
 SLOW := $(if $(FULL),,command. content. pyarmnn demo_ random_graphs)
 NOT_IN_GUESTS := $(KERNEL_INDEPENDENT) $(SLOW) lockdown
 GUESTS_ONLY := bridge. module.

@@ -7,6 +7,7 @@
 
 static const struct command *const commands[] = {
 	&record_command,
+	&top_command,
 	&bridge_command,
 	&list_command,
 	&report_command,

@@ -115,6 +115,8 @@ static int record(struct session *session)
 		wake_ns = end_ns;
 		err = discovery_update(&session->targets, &wake_ns) ?:
 			      collector_drain(&session->collector);
+		if (!err && session->wake)
+			err = session->wake(session);
 		if (err || (!signals_take_nudge() && monotonic_ns() < tick_ns))
 			continue;
 		err = tick(session);

@@ -34,6 +34,8 @@ struct session {
 	bool targets_exited;
 	/* Called at each tick. May be NULL. */
 	int (*tick)(struct session *session);
+	/* Called whenever a signal or anything in epoll ends a wait. May be NULL. */
+	int (*wake)(struct session *session);
 	void *context;
 };
 

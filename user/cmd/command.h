@@ -25,6 +25,7 @@ struct command {
 extern const struct command bridge_command;
 extern const struct command list_command;
 extern const struct command record_command;
+extern const struct command top_command;
 extern const struct command report_command;
 extern const struct command diff_command;
 extern const struct command export_command;

@@ -10,6 +10,7 @@
 #define MESSAGE_SIZE 2048
 
 static __thread char message[MESSAGE_SIZE];
+static void (*notice_receiver)(const char *text);
 
 void error_set(const char *format, ...)
 {
@@ -35,5 +36,13 @@ void notice(const char *format, ...)
 	va_start(args, format);
 	vsnprintf(text, sizeof(text), format, args);
 	va_end(args);
-	fprintf(stderr, "nnsnoop: %s\n", text_visible(visible, sizeof(visible), text));
+	if (notice_receiver)
+		notice_receiver(text);
+	else
+		fprintf(stderr, "nnsnoop: %s\n", text_visible(visible, sizeof(visible), text));
+}
+
+void notice_divert(void (*receiver)(const char *text))
+{
+	notice_receiver = receiver;
 }

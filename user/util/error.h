@@ -24,5 +24,7 @@ const char *error_text(void);
 
 /* One "nnsnoop: " line on standard error, with control characters made visible. */
 void notice(const char *format, ...) PRINTF_LIKE(1, 2);
+/* Sends the text of notices to @receiver instead, until it is called with NULL. */
+void notice_divert(void (*receiver)(const char *text));
 
 #endif

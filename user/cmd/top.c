@@ -1,0 +1,211 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <signal.h>
+#include <stdlib.h>
+
+#include "cmd/live.h"
+#include "top/screen.h"
+#include "top/view.h"
+#include "util/error.h"
+#include "util/units.h"
+
+#define SHORTEST_INTERVAL_NS (100 * NSEC_PER_MSEC)
+#define LONGEST_TICK_NS	     (250 * NSEC_PER_MSEC)
+
+enum {
+	OPTION_PROMETHEUS = FIRST_COMMAND_OPTION,
+	OPTION_SORT,
+};
+
+struct top {
+	struct session_options options;
+	u64 interval_ns;
+	const char *textfile;
+	bool is_batch, is_quiet, has_screen;
+
+	struct session session;
+	struct metrics metrics;
+	struct tally tally;
+	struct view view;
+};
+
+static int handle_option(int option, const char *value, void *context)
+{
+	struct top *top = context;
+	int err;
+
+	switch (option) {
+	case 'b':
+		top->is_batch = true;
+		return 0;
+	case 'q':
+		top->is_quiet = true;
+		return 0;
+	case 'i':
+		err = parse_duration(value, &top->interval_ns);
+		if (!err && top->interval_ns < SHORTEST_INTERVAL_NS)
+			return fail(EINVAL, "--interval must be 100ms or more, not %s", value);
+		return err;
+	case OPTION_SORT:
+		return view_set_sort(&top->view, value);
+	case OPTION_PROMETHEUS:
+		top->textfile = value;
+		return metrics_check_path(value);
+	default:
+		return handle_live_option(&top->options, option, value);
+	}
+}
+
+static int draw_screen(struct view *view)
+{
+	char *text = NULL;
+	size_t size;
+	int err;
+
+	view->terminal.out = open_memstream(&text, &size);
+	if (!view->terminal.out)
+		return fail_no_memory();
+	screen_size(&view->terminal.width, &view->height);
+	view->notice = screen_last_notice();
+	err = view_draw(view);
+	if (fclose(view->terminal.out) && !err)
+		err = fail_no_memory();
+	if (!err)
+		screen_show(text);
+	free(text);
+	return err;
+}
+
+static int answer_terminal(struct session *session)
+{
+	struct top *top = session->context;
+	int key, err = screen_refresh() ? draw_screen(&top->view) : 0;
+
+	while (!err && (key = screen_read_key()) != KEY_NONE) {
+		if (key == 'q')
+			raise(SIGINT);
+		view_press(&top->view, key);
+		err = draw_screen(&top->view);
+	}
+	return err;
+}
+
+static int write_textfile(const struct top *top)
+{
+	if (!top->textfile)
+		return 0;
+	return metrics_write(&top->metrics, session_totals(&top->session), top->textfile);
+}
+
+static int close_interval(struct top *top)
+{
+	u64 now = monotonic_ns();
+	int err = write_textfile(top);
+
+	tally_close_interval(&top->tally, now);
+	top->view.elapsed_ns = now - top->session.start_ns;
+	if (err || top->is_quiet)
+		return err;
+	if (top->has_screen)
+		return draw_screen(&top->view);
+	return view_draw(&top->view) ?: finish_output(stdout, "to standard output");
+}
+
+static int tick(struct session *session)
+{
+	struct top *top = session->context;
+
+	return monotonic_ns() - top->tally.opened_ns < top->interval_ns ? 0 : close_interval(top);
+}
+
+static int watch(struct top *top)
+{
+	struct session *session = &top->session;
+	int err = write_textfile(top) ?: session_start(session, &top->tally.sink);
+
+	if (err)
+		return err;
+	top->tally.opened_ns = session->start_ns;
+	session->context = top;
+	session->tick = tick;
+	if (top->has_screen) {
+		session->wake = answer_terminal;
+		err = screen_open(session->epoll) ?: answer_terminal(session);
+	} else {
+		notice("watching; press Ctrl-C to stop");
+	}
+	err = err ?: session_run(session);
+	screen_close();
+	err = err ?: close_interval(top);
+	if (!err)
+		report_losses(session_totals(session));
+	return err;
+}
+
+static void prepare(struct top *top)
+{
+	/* A whole number of ticks makes an interval. */
+	top->options.tick_ns = top->interval_ns / ((top->interval_ns - 1) / LONGEST_TICK_NS + 1);
+	/* A command keeps the terminal: its input and output are not ours to take. */
+	top->has_screen = !top->is_batch && !top->is_quiet && !top->options.targets.command &&
+			  screen_is_possible();
+	tally_init(&top->tally, top->textfile ? &top->metrics : NULL);
+	terminal_init(&top->view.terminal, stdout);
+	if (!top->has_screen) {
+		top->view.terminal.colour = false;
+		top->view.terminal.width = UNLIMITED_WIDTH;
+	}
+	top->view.tally = &top->tally;
+	top->view.totals = session_totals(&top->session);
+}
+
+static int run_top(int argc, char **argv)
+{
+	static const struct option table[] = {
+		LIVE_OPTIONS,
+		LEVEL_OPTION,
+		{ "batch", no_argument, NULL, 'b' },
+		{ "quiet", no_argument, NULL, 'q' },
+		{ "interval", required_argument, NULL, 'i' },
+		{ "sort", required_argument, NULL, OPTION_SORT },
+		{ "prometheus", required_argument, NULL, OPTION_PROMETHEUS },
+		{ NULL },
+	};
+	struct top top = { .interval_ns = NSEC_PER_SEC };
+	int status = parse_options(&top_command, argc, argv, table, true, handle_option, &top);
+	int err;
+
+	if (status >= 0)
+		return status;
+	if (!argv[optind] && !top.options.targets.nr_pids)
+		top.options.targets.all = true;
+	err = take_live_operands(&top.options, argv + optind);
+	if (!err && top.is_quiet && !top.textfile)
+		err = fail(EINVAL, "--quiet goes with --prometheus");
+	if (err)
+		return usage_error(&top_command);
+	prepare(&top);
+	err = session_open(&top.session, &top.options) ?: watch(&top);
+	status = finish_live_command(&top.session, err);
+	tally_release(&top.tally);
+	metrics_release(&top.metrics);
+	return status;
+}
+
+const struct command top_command = {
+	.name = "top",
+	.summary = "show running networks live, or export them to Prometheus",
+	.help = "Usage: nnsnoop top [OPTIONS] [-p PID[,PID...] | -- COMMAND [ARGUMENT...]]\n\n"
+		"Shows each network's rate and latency, and the hottest layers. By default it\n"
+		"watches every process. Needs root.\n\n"
+		"  -i, --interval TIME     how often to update (default: 1s)\n"
+		"  -b, --batch             print plain intervals, as off a terminal or with a command\n"
+		"      --sort KEY          time (default), rate, p50, p99 or pid\n"
+		"      --prometheus FILE   keep a textfile for node_exporter up to date\n"
+		"  -q, --quiet             only write that file\n" LIVE_OPTIONS_HELP
+			LEVEL_OPTION_HELP
+		"\nKeys: q quit, s sort, Up and Down select, Enter a network's layers, Esc back.\n\n"
+		"Examples:\n"
+		"  sudo nnsnoop top\n"
+		"  sudo nnsnoop top -q --prometheus /var/lib/prometheus/node-exporter/nnsnoop.prom\n",
+	.run = run_top,
+};
