@@ -6,11 +6,12 @@ import shutil
 import signal
 import socket
 import subprocess
+import sys
 import urllib.request
 from pathlib import Path
 
 from support import BUILD, NNSNOOP, SUBJECT, TestCase, wait_until
-from test_namespaces import Container
+from test_namespaces import MAPPER, Container
 
 PROMETHEUS = Path(os.environ.get("NNSNOOP_PROMETHEUS", BUILD / "roots/prometheus")) / "usr/bin"
 COUNT = "nnsnoop_inference_duration_seconds_count"
@@ -218,3 +219,19 @@ class Screen(TestCase):
         (self.folder / "out").rename(self.folder / "gone")
         self.assert_restored()
         self.wait_for("nnsnoop: cannot write out/x.prom")
+
+    def test_notice_has_its_own_line_and_is_printed_on_exit(self):
+        library = self.runtime_library()
+        broken = shutil.copy(library, self.folder / library.name)
+        os.truncate(broken, 20000)
+        container = Container(self)
+        self.press("q")
+        self.assert_restored()
+        self.press(f"nsenter --pid={container.namespaces}/pid_for_children "
+                   f"--mount={container.namespaces}/mnt {NNSNOOP} top", "Enter")
+        self.wait_for("q quit")
+        container.start(sys.executable, "-c", MAPPER, broken).do("map")
+        self.wait_for(r"\A[^\n]*by time\n[^\n]+\n +PID.*q quit")
+        self.press("q")
+        self.assert_restored()
+        self.wait_for(rf"^nnsnoop: [^\n]*{self.folder}")
