@@ -19,6 +19,8 @@ SLOW := $(if $(FULL),,command. content. pyarmnn demo_ random_graphs)
 NOT_IN_GUESTS := $(KERNEL_INDEPENDENT) $(SLOW) lockdown
 GUESTS_ONLY := bridge. module.
 ONLY_23_08 := async. all_tensors_preimported
+# Finding processes is the same everywhere, and Neon's thread pool does not survive a fork.
+NOT_ON_ARM64 := children. discovery. namespaces. trace_cmd_and_perf
 NEON_ONLY := backends.
 NEON := NNSNOOP_BACKENDS=CpuAcc,CpuRef
 
@@ -57,7 +59,7 @@ suite.6.12-amd64 = $(call with_module,6.12-amd64) $(call using,$(O),$(O)) \
 
 needs.6.1-arm64 := cross-arm64 ready-6.1-arm64 kmod-6.1-arm64
 suite.6.1-arm64 = $(call with_module,6.1-arm64) $(call using,$(O)/arm64,$(O)/arm64) $(NEON) \
-	$(RUN_TESTS) --e2e $(call without,$(NOT_IN_GUESTS) $(ONLY_23_08) trace_cmd_and_perf)
+	$(RUN_TESTS) --e2e $(call without,$(NOT_IN_GUESTS) $(ONLY_23_08) $(NOT_ON_ARM64))
 
 needs.6.1-arm64-23.08 := $(needs.6.1-arm64) subjects-trixie-arm64
 suite.6.1-arm64-23.08 = $(call in_guest,6.1-arm64) $(call using,$(O)/arm64,$(O)/trixie-arm64) \

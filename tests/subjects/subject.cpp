@@ -399,7 +399,8 @@ void Subject::execute(const std::string &line)
 		{ "mode", &Subject::mode },	    { "preimport", &Subject::preimport },
 		{ "serve", &Subject::serve },	    { "fork", &Subject::fork },
 		{ "leave", &Subject::leave },	    { "exec", &Subject::exec },
-		{ "churn", &Subject::churn },	    { "gatord", &Subject::gatord },	    { "fault", &Subject::fault },
+		{ "churn", &Subject::churn },	    { "gatord", &Subject::gatord },
+		{ "fault", &Subject::fault },
 	};
 	Words words(line);
 

@@ -98,7 +98,8 @@ static int catch_up(struct gatord *gatord)
 	if (gatord->link.activation != activation)
 		gatord->dropped.inferences = 0;
 	/* A stream cannot skip structure, so it ends here. Another starts when there is room. */
-	* / if (gatord->link.queue.size >= 2 * GATORD_QUEUE_SIZE) gatord->activation = 0;
+	if (gatord->link.queue.size >= 2 * GATORD_QUEUE_SIZE)
+		gatord->activation = 0;
 	if (err || !gatord->link.activation || !has_room(gatord))
 		return err;
 	return (is_streaming(gatord) ? 0 : start_stream(gatord)) ?: mark_drops(gatord);
