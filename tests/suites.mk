@@ -15,7 +15,9 @@ with_module = $(call in_guest,$(1)) NNSNOOP_MODULE=$(abspath $(O))/kmod/$(1)/nns
 # An emulated guest takes seconds per test, so each leaves out what its kernel has no part in.
 # FULL=1 puts the slow ones back.
 KERNEL_INDEPENDENT := report. diff. export. reading. list. running. gatord. top.
-SLOW := $(if $(FULL),,command. content. pyarmnn demo_ random_graphs)
+SLOW := $(if $(FULL),,command. content. pyarmnn demo_ random_graphs every_output_has \
+	nothing_is_claimed damaged_labels flight_recorder_keeps busy_loop throttled major_fault \
+	manual_joins)
 NOT_IN_GUESTS := $(KERNEL_INDEPENDENT) $(SLOW) lockdown
 GUESTS_ONLY := bridge. module.
 ONLY_23_08 := async. all_tensors_preimported
