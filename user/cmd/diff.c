@@ -157,7 +157,7 @@ const struct command diff_command = {
 	.summary = "show what got slower or faster between two captures",
 	.help = "Usage: nnsnoop diff [OPTIONS] A B\n\n"
 		"Pairs networks and layers by name and structure, and shows how B differs from A.\n\n"
-		"      --by KEY        layer (default), operator, backend or thread\n"
+		"      --by KEY        layer (default), operator, backend, thread, role or block\n"
 		"      --all           show unchanged rows too\n"
 		"      --fail-over N%  exit with 3 if a median latency grew by more than N% and\n"
 		"                      the noise, or with 4 if that cannot be told\n" SELECTION_HELP

@@ -132,7 +132,7 @@ const struct command report_command = {
 	.help = "Usage: nnsnoop report [OPTION]... [FILE]...\n\n"
 		"Prints each network's rate and latency, and its layers by total time. FILE is a\n"
 		"capture, plain or gzip (default " DEFAULT_CAPTURE "); - is standard input.\n\n"
-		"      --by WHAT       a row per layer (default), operator, backend or thread\n"
+		"      --by WHAT       layer (default), operator, backend, thread, role or block\n"
 		"      --top N         only each network's first N rows\n"
 		"      --slowest N     list the N slowest inferences, and the layers to blame\n"
 		SELECTION_HELP

@@ -86,6 +86,8 @@ static int put_inference(struct sink *sink, const struct inference *inference)
 	snprintf(name, sizeof(name), "inference (network %zu)", number);
 	start_event(trace, 'B', &slice, inference->start_ns);
 	fprintf(trace->out, ",\"args\":{\"network\":%zu", number);
+	if (inference->batch)
+		fprintf(trace->out, ",\"batch\":%u", inference->batch);
 	put_argument(trace->out, "missing", network->missing);
 	put_argument(trace->out, "reason", inference->unfinished);
 	if (inference->waits && !inference->unfinished)

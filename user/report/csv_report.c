@@ -49,7 +49,7 @@ static void print_row(FILE *out, const struct network_stats *entry, enum group_b
 	const struct timing *timing = &row->timing;
 
 	fprintf(out, "%u,%llu", entry->network->pid, entry->network->id);
-	print_field(out, layer->name);
+	print_field(out, groups_by_name_part(by) ? row->name : layer->name);
 	print_field(out, by == GROUP_BY_OPERATOR ? row->name : layer->op);
 	print_field(out, by == GROUP_BY_BACKEND ? row->name : layer->backend);
 	fprintf(out, ",%llu,%llu,%.0f,%llu,%llu,%llu,%llu,%llu,%.0f,%.6f", timing->count,
@@ -64,6 +64,7 @@ static void print_row(FILE *out, const struct network_stats *entry, enum group_b
 	print_field(out, by == GROUP_BY_THREAD ? row->name : NULL);
 	print_field(out, entry->source);
 	print_waits(out, timing);
+	print_field(out, phase_name(entry->phase));
 	fputc('\n', out);
 }
 
@@ -71,7 +72,7 @@ int print_csv_report(FILE *out, const struct stats *stats, const struct report_o
 {
 	fputs("pid,network,layer,operator,backend,count,total_ns,mean_ns,p50_ns,p99_ns,max_ns,"
 	      "min_ns,p90_ns,stddev_ns,share,inputs,outputs,tid,thread,file,"
-	      "on_cpu_ns,runnable_ns,blocked_ns,migrations,major_faults\n",
+	      "on_cpu_ns,runnable_ns,blocked_ns,migrations,major_faults,phase\n",
 	      out);
 	for (const struct network_stats *entry = stats->first; entry; entry = entry->next) {
 		struct groups groups;

@@ -38,9 +38,11 @@ static int list_members(struct team *team, const struct stats *stats)
 	team->members = calloc(number + 1, sizeof(*team->members));
 	if (!team->members)
 		return fail_no_memory();
-	for (entry = stats->first, number = 1; entry; entry = entry->next, number++)
+	for (entry = stats->first, number = 1; entry; entry = entry->next) {
 		if (entry->latency.count)
 			team->members[team->count++] = (struct member){ entry, number };
+		number += !stats_next_phase(entry);
+	}
 	return 0;
 }
 
@@ -50,19 +52,29 @@ static void join(struct member *a, struct member *b)
 	b->partner = a;
 }
 
+static u64 twin_key(const struct member *member)
+{
+	return network_fingerprint(member->entry->network) + member->entry->phase;
+}
+
+static bool are_comparable(const struct member *a, const struct member *b)
+{
+	return a->entry->phase == b->entry->phase;
+}
+
 static int join_twins(struct team *a, struct team *b)
 {
 	struct hashmap firsts = { 0 };
 	int err = 0;
 
 	for (size_t i = a->count; i-- && !err;) {
-		u64 key = network_fingerprint(a->members[i].entry->network);
+		u64 key = twin_key(&a->members[i]);
 
 		a->members[i].next_twin = hashmap_get(&firsts, key);
 		err = hashmap_put(&firsts, key, &a->members[i]);
 	}
 	for (size_t i = 0; i < b->count && !err; i++) {
-		u64 key = network_fingerprint(b->members[i].entry->network);
+		u64 key = twin_key(&b->members[i]);
 		struct member *twin = hashmap_remove(&firsts, key);
 
 		if (!twin)
@@ -95,7 +107,7 @@ static int add_candidates(struct member *a, struct team *others, struct candidat
 		struct match match;
 		int err;
 
-		if (b->partner)
+		if (b->partner || !are_comparable(a, b))
 			continue;
 		err = match_layers(a->entry->network, b->entry->network, &match);
 		if (err)
@@ -182,7 +194,7 @@ static int list_pairs(struct diff *diff, const struct team *a, const struct team
 static int join_teams(struct team *a, struct team *b)
 {
 	/* With one on each side, the user has said what to compare. */
-	if (a->count != 1 || b->count != 1)
+	if (a->count != 1 || b->count != 1 || !are_comparable(a->members, b->members))
 		return join_twins(a, b) ?: join_relatives(a, b);
 	join(a->members, b->members);
 	return 0;

@@ -26,32 +26,35 @@ static struct diff_row *add_row(struct diff_rows *rows)
 }
 
 static void add_layer(struct diff_row *row, const struct pair *pair, int side, u32 index,
-		      enum group_by by)
+		      enum group_by by, char **pool)
 {
 	const struct network_stats *entry = pair->sides[side];
 	const struct layer *layer = &entry->network->layers[index];
 	const struct timing *timing = &entry->layers[index];
 
-	row->names[side] = by == GROUP_BY_BACKEND ? layer->backend : layer->name;
+	row->names[side] = by == GROUP_BY_OPERATOR ? layer->name : group_key(layer, by, pool);
 	row->op = row->op ?: layer->op;
 	estimate_add(side_of(row, side), timing,
 		     (double)timing->count / (double)entry->latency.count);
 }
 
-static void list_layers(struct diff_rows *rows, const struct pair *pair, enum group_by by)
+static void list_layers(struct diff_rows *rows, const struct pair *pair, enum group_by by,
+			char *pool)
 {
+	/* A layer may have moved to another backend, role or block. */
+	bool may_move = by == GROUP_BY_BACKEND || groups_by_name_part(by);
+
 	for (u32 i = 0; i < pair->sides[SIDE_A]->network->nr_layers; i++) {
 		struct diff_row *row = add_row(rows);
 
-		add_layer(row, pair, SIDE_A, i, by);
-		/* A layer may have moved to another backend. */
+		add_layer(row, pair, SIDE_A, i, by, &pool);
 		if (pair->match.in_b[i] != UNMATCHED)
-			add_layer(by == GROUP_BY_BACKEND ? add_row(rows) : row, pair, SIDE_B,
-				  pair->match.in_b[i], by);
+			add_layer(may_move ? add_row(rows) : row, pair, SIDE_B, pair->match.in_b[i],
+				  by, &pool);
 	}
 	for (u32 i = 0; i < pair->sides[SIDE_B]->network->nr_layers; i++)
 		if (pair->match.in_a[i] == UNMATCHED)
-			add_layer(add_row(rows), pair, SIDE_B, i, by);
+			add_layer(add_row(rows), pair, SIDE_B, i, by, &pool);
 }
 
 /*
@@ -191,19 +194,21 @@ static void judge_rows(struct diff_rows *rows, const struct change *latency)
 int diff_rows_build(struct diff_rows *rows, const struct diff *diff, const struct pair *pair,
 		    enum group_by by)
 {
-	size_t most = 1;
+	size_t most = 1, pool_size = 0;
 	int err = 0;
 
-	for (int side = 0; side < NR_SIDES; side++)
+	for (int side = 0; side < NR_SIDES; side++) {
+		pool_size += group_pool_size(pair->sides[side]->network);
 		most += pair->sides[side]->network->nr_layers + pair->sides[side]->threads.count;
-	*rows = (struct diff_rows){ calloc(most, sizeof(*rows->rows)) };
+	}
+	*rows = (struct diff_rows){ calloc(1, most * sizeof(*rows->rows) + pool_size) };
 	if (!rows->rows)
 		return fail_no_memory();
 	if (by == GROUP_BY_THREAD)
 		err = list_threads(rows, diff, pair, SIDE_A) ?:
 							       list_threads(rows, diff, pair, SIDE_B);
 	else
-		list_layers(rows, pair, by);
+		list_layers(rows, pair, by, (char *)(rows->rows + most));
 	if (by != GROUP_BY_LAYER)
 		merge_namesakes(rows, by);
 	judge_rows(rows, &pair->latency);

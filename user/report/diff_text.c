@@ -138,8 +138,9 @@ static void print_side(const struct terminal *terminal, const struct diff *diff,
 
 	if (!entry)
 		return;
-	terminal_line(terminal, 0, "%c: network %u, pid %u (%s), %u layer%s, %llu inference%s",
-		      'A' + side, pair->numbers[side], entry->network->pid,
+	terminal_line(terminal, 0, "%c: network %u%s%s, pid %u (%s), %u layer%s, %llu inference%s",
+		      'A' + side, pair->numbers[side], entry->phase ? ", " : "",
+		      phase_name(entry->phase) ?: "", entry->network->pid,
 		      stats_process_name(diff->sides[side], entry) ?: "unnamed",
 		      entry->network->nr_layers, plural(entry->network->nr_layers),
 		      entry->latency.count, plural(entry->latency.count));

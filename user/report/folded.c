@@ -25,6 +25,8 @@ static void put_network(FILE *out, const struct stats *stats, const struct netwo
 {
 	put_frame(out, stats_process_name(stats, entry) ?: "process");
 	fprintf(out, " (%u);network %u", entry->network->pid, number);
+	if (entry->phase)
+		fprintf(out, ";%s", phase_name(entry->phase));
 }
 
 static void put_stacks(FILE *out, const struct stats *stats, const struct network_stats *entry,
@@ -56,8 +58,10 @@ static void put_stacks(FILE *out, const struct stats *stats, const struct networ
 
 void print_folded(FILE *out, const struct stats *stats)
 {
-	u32 number = 0;
+	u32 number = 1;
 
-	for (const struct network_stats *entry = stats->first; entry; entry = entry->next)
-		put_stacks(out, stats, entry, ++number);
+	for (const struct network_stats *entry = stats->first; entry; entry = entry->next) {
+		put_stacks(out, stats, entry, number);
+		number += !stats_next_phase(entry);
+	}
 }

@@ -7,10 +7,9 @@
 #include "util/error.h"
 
 static const char *const names[] = {
-	[GROUP_BY_LAYER] = "layer",
-	[GROUP_BY_OPERATOR] = "operator",
-	[GROUP_BY_BACKEND] = "backend",
-	[GROUP_BY_THREAD] = "thread",
+	[GROUP_BY_LAYER] = "layer",	[GROUP_BY_OPERATOR] = "operator",
+	[GROUP_BY_BACKEND] = "backend", [GROUP_BY_THREAD] = "thread",
+	[GROUP_BY_ROLE] = "role",	[GROUP_BY_BLOCK] = "block",
 };
 
 int parse_group_by(const char *text, enum group_by *by)
@@ -21,7 +20,9 @@ int parse_group_by(const char *text, enum group_by *by)
 		*by = (enum group_by)i;
 		return 0;
 	}
-	return fail(EINVAL, "cannot group by '%s'; use layer, operator, backend or thread", text);
+	return fail(EINVAL,
+		    "cannot group by '%s'; use layer, operator, backend, thread, role or block",
+		    text);
 }
 
 const char *group_by_name(enum group_by by)
@@ -31,7 +32,49 @@ const char *group_by_name(enum group_by by)
 
 static bool merges_layers(enum group_by by)
 {
-	return by == GROUP_BY_OPERATOR || by == GROUP_BY_BACKEND;
+	return by != GROUP_BY_LAYER && by != GROUP_BY_THREAD;
+}
+
+/* Finds the "-12" of "ffn_up-12" or "Qcur-12 (reshaped)", and returns its length or 0. */
+static int find_block(const char *name, const char **dash)
+{
+	for (*dash = strchr(name, '-'); *dash; *dash = strchr(*dash + 1, '-')) {
+		int length = 1 + (int)strspn(*dash + 1, "0123456789");
+
+		if (length > 1 && (!(*dash)[length] || (*dash)[length] == ' '))
+			return length;
+	}
+	return 0;
+}
+
+const char *group_key(const struct layer *layer, enum group_by by, char **pool)
+{
+	const char *name = layer->name, *dash;
+	char *key = *pool;
+	int length;
+
+	if (by == GROUP_BY_OPERATOR)
+		return layer->op;
+	if (by == GROUP_BY_BACKEND)
+		return layer->backend;
+	length = name && groups_by_name_part(by) ? find_block(name, &dash) : 0;
+	if (!length)
+		return by == GROUP_BY_BLOCK ? NULL : name;
+	if (by == GROUP_BY_BLOCK)
+		*pool = mempcpy(key, dash + 1, length - 1);
+	else
+		*pool = stpcpy(mempcpy(key, name, dash - name), dash + length);
+	*(*pool)++ = '\0';
+	return key;
+}
+
+size_t group_pool_size(const struct network *network)
+{
+	size_t size = 0;
+
+	for (u32 i = 0; i < network->nr_layers; i++)
+		size += strlen(network->layers[i].name ?: "");
+	return size;
 }
 
 static int compare_names(const struct group *a, const struct group *b)
@@ -59,7 +102,7 @@ static int by_total_time(const void *first, const void *second)
 }
 
 /* These rows, like those of threads, borrow their histograms. */
-static void list_layers(struct groups *groups, const struct network_stats *entry)
+static void list_layers(struct groups *groups, const struct network_stats *entry, char *pool)
 {
 	for (u32 i = 0; i < entry->network->nr_layers; i++) {
 		const struct layer *layer = &entry->network->layers[i];
@@ -67,12 +110,9 @@ static void list_layers(struct groups *groups, const struct network_stats *entry
 
 		if (!row.timing.count)
 			continue;
-		if (groups->by == GROUP_BY_LAYER) {
-			row.name = layer->name;
+		row.name = group_key(layer, groups->by, &pool);
+		if (groups->by == GROUP_BY_LAYER)
 			row.layer = layer;
-		} else {
-			row.name = groups->by == GROUP_BY_OPERATOR ? layer->op : layer->backend;
-		}
 		groups->rows[groups->count++] = row;
 	}
 }
@@ -116,15 +156,16 @@ int groups_build(struct groups *groups, const struct stats *stats,
 		 const struct network_stats *entry, enum group_by by)
 {
 	size_t most = by == GROUP_BY_THREAD ? entry->threads.count : entry->network->nr_layers;
+	size_t size = (most + 1) * sizeof(struct group) + group_pool_size(entry->network);
 	int err;
 
-	*groups = (struct groups){ .rows = calloc(most + 1, sizeof(struct group)), .by = by };
+	*groups = (struct groups){ .rows = calloc(1, size), .by = by };
 	if (!groups->rows)
 		return fail_no_memory();
 	if (by == GROUP_BY_THREAD)
 		list_threads(groups, stats, entry);
 	else
-		list_layers(groups, entry);
+		list_layers(groups, entry, (char *)(groups->rows + most));
 	err = merges_layers(by) ? merge_namesakes(groups) : 0;
 	if (err)
 		groups_clear(groups);

@@ -10,6 +10,8 @@ enum group_by {
 	GROUP_BY_OPERATOR,
 	GROUP_BY_BACKEND,
 	GROUP_BY_THREAD,
+	GROUP_BY_ROLE,
+	GROUP_BY_BLOCK,
 };
 
 struct group {
@@ -30,6 +32,15 @@ struct groups {
 /* The value of --by. */
 int parse_group_by(const char *text, enum group_by *by);
 const char *group_by_name(enum group_by by);
+
+static inline bool groups_by_name_part(enum group_by by)
+{
+	return by == GROUP_BY_ROLE || by == GROUP_BY_BLOCK;
+}
+
+/* The name of @layer's row. A new text goes to *@pool, which advances; see group_pool_size(). */
+const char *group_key(const struct layer *layer, enum group_by by, char **pool);
+size_t group_pool_size(const struct network *network);
 
 /* The rows last until @stats changes. On failure there is nothing to clear. */
 int groups_build(struct groups *groups, const struct stats *stats,

@@ -94,6 +94,11 @@ static void print_summary(FILE *out, const struct stats *stats, const struct net
 		network->loaded_earlier ? "true" : "false", network->nr_layers);
 	fprintf(out, "\"inferences\": %llu, \"rate_per_s\": %.6g", entry->latency.count,
 		stats_rate(entry));
+	if (entry->phase) {
+		print_text(out, "phase", phase_name(entry->phase));
+		fprintf(out, ", \"tokens\": %llu, \"tokens_per_s\": %.6g", entry->tokens,
+			stats_token_rate(entry));
+	}
 	fputs(",\n   \"latency\": {", out);
 	print_timing(out, &entry->latency);
 	fputs("},\n   \"unfinished\": {", out);

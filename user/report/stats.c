@@ -43,18 +43,46 @@ static void tally_clear(struct tally *tally)
 		free(tally->reasons[i].reason);
 }
 
-static int add_network(struct sink *sink, struct network *network)
+/* @previous is NULL only while the list is empty. */
+static struct network_stats *add_entry(struct stats *stats, struct network_stats *previous,
+				       struct network *network)
 {
-	struct stats *stats = stats_of(sink);
+	struct network_stats **link = previous ? &previous->next : &stats->first;
 	struct network_stats *entry;
 
 	entry = calloc(1, sizeof(*entry) + network->nr_layers * sizeof(*entry->layers));
 	if (!entry)
-		return fail_no_memory();
+		return NULL;
 	entry->network = network_get(network);
-	*(stats->last ? &stats->last->next : &stats->first) = entry;
-	stats->last = entry;
-	return hashmap_put(&stats->networks, network->id, entry);
+	entry->next = *link;
+	*link = entry;
+	if (!entry->next)
+		stats->last = entry;
+	return entry;
+}
+
+static int add_network(struct sink *sink, struct network *network)
+{
+	struct stats *stats = stats_of(sink);
+	struct network_stats *entry = add_entry(stats, stats->last, network);
+
+	return entry ? hashmap_put(&stats->networks, network->id, entry) : fail_no_memory();
+}
+
+static struct network_stats *find_phase(struct stats *stats, const struct inference *inference)
+{
+	struct network_stats *entry = hashmap_get(&stats->networks, inference->network->id);
+	enum phase phase = PHASE_NONE;
+
+	if (inference->batch)
+		phase = inference->batch > 1 ? PHASE_PROMPT : PHASE_GENERATION;
+	while (entry->phase != phase && stats_next_phase(entry))
+		entry = entry->next;
+	if (entry->phase != phase && (entry->latency.count || entry->unfinished.total))
+		entry = add_entry(stats, entry, entry->network);
+	if (entry)
+		entry->phase = phase;
+	return entry;
 }
 
 static int copy_name(char **copy, const char *name)
@@ -78,8 +106,12 @@ static int settle_names(const struct stats *stats, struct network_stats *entry)
 static int end_network(struct sink *sink, struct network *network, u64 time_ns, u32 tid)
 {
 	struct stats *stats = stats_of(sink);
+	struct network_stats *entry = hashmap_remove(&stats->networks, network->id);
+	int err = 0;
 
-	return settle_names(stats, hashmap_remove(&stats->networks, network->id));
+	for (; entry && !err; entry = stats_next_phase(entry))
+		err = settle_names(stats, entry);
+	return err;
 }
 
 static void free_thread(void *value)
@@ -138,13 +170,16 @@ static int add_executions(struct network_stats *entry, const struct inference *i
 static int add_inference(struct sink *sink, const struct inference *inference)
 {
 	struct stats *stats = stats_of(sink);
-	struct network_stats *entry = hashmap_get(&stats->networks, inference->network->id);
+	struct network_stats *entry = find_phase(stats, inference);
 	int err;
 
+	if (!entry)
+		return fail_no_memory();
 	if (inference->unfinished)
 		return tally_add(&entry->unfinished, inference->unfinished);
 	if (!entry->latency.count || inference->start_ns < entry->first_start_ns)
 		entry->first_start_ns = inference->start_ns;
+	entry->tokens += inference->batch;
 	entry->last_end_ns = max(entry->last_end_ns, inference->end_ns);
 	err = timing_add(&entry->latency, inference->end_ns - inference->start_ns) ?:
 		      add_executions(entry, inference);
@@ -264,6 +299,23 @@ const char *stats_thread_name(const struct stats *stats, const struct network_st
 	if (thread->tid == pid)
 		return stats_process_name(stats, network);
 	return hashmap_get(&stats->thread_names, thread_key(pid, thread->tid));
+}
+
+const char *phase_name(enum phase phase)
+{
+	static const char *const names[NR_PHASES] = {
+		[PHASE_PROMPT] = "prompt",
+		[PHASE_GENERATION] = "generation",
+	};
+
+	return names[phase];
+}
+
+double stats_token_rate(const struct network_stats *network)
+{
+	u64 busy_ns = network->latency.total_ns;
+
+	return busy_ns ? (double)network->tokens * NSEC_PER_SEC / (double)busy_ns : 0;
 }
 
 double stats_rate(const struct network_stats *network)

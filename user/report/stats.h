@@ -30,10 +30,20 @@ struct thread_stats {
 	struct timing executions;
 };
 
+enum phase {
+	PHASE_NONE, /* the batch size is unknown */
+	PHASE_PROMPT,
+	PHASE_GENERATION,
+	NR_PHASES,
+};
+
+/* A network has one of these for each phase in which it ran, next to each other in the list. */
 struct network_stats {
 	struct network_stats *next; /* in order of appearance */
 	struct network *network;
 	char *process_name;
+	enum phase phase;
+	u64 tokens; /* of the timed inferences */
 	struct timing latency;
 	u64 first_start_ns; /* of the timed inferences */
 	u64 last_end_ns;
@@ -71,6 +81,17 @@ const char *stats_thread_name(const struct stats *stats, const struct network_st
 
 /* Inferences a second, from the start of the first to the end of the last. */
 double stats_rate(const struct network_stats *network);
+
+/* Tokens over the time inside inferences. */
+double stats_token_rate(const struct network_stats *network);
+/* NULL for PHASE_NONE. */
+const char *phase_name(enum phase phase);
+
+/* The entry for the same network's next phase, or NULL. */
+static inline struct network_stats *stats_next_phase(const struct network_stats *entry)
+{
+	return entry->next && entry->next->network == entry->network ? entry->next : NULL;
+}
 
 /* A time as --from and --to count it. */
 static inline u64 stats_offset(const struct network_stats *network, u64 time_ns)

@@ -40,10 +40,9 @@ static const char *const titles[] = {
 };
 
 static const char *const name_titles[] = {
-	[GROUP_BY_LAYER] = "LAYER",
-	[GROUP_BY_OPERATOR] = "OPERATOR",
-	[GROUP_BY_BACKEND] = "BACKEND",
-	[GROUP_BY_THREAD] = "THREAD",
+	[GROUP_BY_LAYER] = "LAYER",	[GROUP_BY_OPERATOR] = "OPERATOR",
+	[GROUP_BY_BACKEND] = "BACKEND", [GROUP_BY_THREAD] = "THREAD",
+	[GROUP_BY_ROLE] = "ROLE",	[GROUP_BY_BLOCK] = "BLOCK",
 };
 
 /* Who gets room first. A claim is for this width or all that the column needs, if that is less. */

@@ -25,7 +25,10 @@ static int print_heading(const struct terminal *terminal, const struct stats *st
 
 	if (!line)
 		return fail_no_memory();
-	fprintf(line, "Network %llu: pid %u", network->id, network->pid);
+	fprintf(line, "Network %llu", network->id);
+	if (entry->phase)
+		fprintf(line, ", %s", phase_name(entry->phase));
+	fprintf(line, ": pid %u", network->pid);
 	if (process)
 		fprintf(line, " (%s)", process);
 	if (network->runtime)
@@ -72,6 +75,9 @@ static void print_inferences(const struct terminal *terminal, const struct netwo
 		terminal_line(terminal, 2, "%llu inferences, %.0f/s", count, rate);
 	else
 		terminal_line(terminal, 2, "%llu inferences, %.3g/s", count, rate);
+	if (entry->tokens)
+		terminal_line(terminal, 2, "%llu token%s, %.2f tokens/s", entry->tokens,
+			      plural(entry->tokens), stats_token_rate(entry));
 	if (count)
 		print_latency(terminal, &entry->latency);
 	if (timing_has_waits(&entry->latency))

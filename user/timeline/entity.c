@@ -136,13 +136,15 @@ static int store_text(char **field, const char *text, bool append)
 
 static int store_number(struct entity *entity, enum word attribute, const char *text)
 {
-	u64 number;
+	u64 number = 0;
 	int err = parse_count(text, &number);
 
 	if (entity->type == WORD_NETWORK && attribute == WORD_PROCESS_ID)
 		entity->network->pid = number;
 	else if (entity->type == WORD_NETWORK && attribute == WORD_LOADED_EARLIER)
 		entity->network->loaded_earlier = number;
+	else if (entity->type == WORD_INFERENCE && attribute == WORD_BATCH)
+		entity->inference.batch = min(number, UINT32_MAX);
 	else if (entity->type == WORD_THREAD && attribute == WORD_PROCESS_ID)
 		entity->task.pid = number;
 	else if (entity->type == WORD_THREAD && attribute == WORD_THREAD_ID)

@@ -50,6 +50,7 @@ struct entity {
 		struct {
 			u64 start_ns;
 			u32 tid;
+			u32 batch;
 			u32 nr_executions;
 			size_t capacity;
 			struct execution *executions;

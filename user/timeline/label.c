@@ -43,6 +43,7 @@ static const struct {
 	[WORD_CONTINUED] = { "continued" },
 	[WORD_UNFINISHED] = { "unfinished", "NNSNOOP_UNFINISHED" },
 	[WORD_WAITS] = { "waits" },
+	[WORD_BATCH] = { "batch" },
 };
 
 const char *word_text(enum word word)

@@ -89,6 +89,7 @@ static int end_inference(struct rebuilder *rebuilder, struct entity *entity, u64
 		.start_ns = entity->inference.start_ns,
 		.end_ns = end_ns,
 		.tid = entity->inference.tid,
+		.batch = entity->inference.batch,
 		.executions = entity->inference.executions,
 		.nr_executions = settle_executions(entity, end_ns),
 		.waits = entity->has_waits ? entity->inference.waits : NULL,

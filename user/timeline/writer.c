@@ -222,6 +222,8 @@ static int write_inference(struct sink *sink, const struct inference *inference)
 	stream_type(stream, guid, WORD_INFERENCE);
 	stream_retain(stream, declared->guid, guid, WORD_EXECUTION_OF);
 	stream_event(stream, guid, WORD_START_OF_LIFE, inference->start_ns, inference->tid);
+	if (inference->batch)
+		stream_number(stream, guid, WORD_BATCH, inference->batch);
 	for (u32 i = 0; i < inference->nr_executions; i++) {
 		const struct execution *execution = &inference->executions[i];
 
