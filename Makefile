@@ -92,5 +92,7 @@ clean:
 -include kmod/kmod.mk
 -include tests/consumers.mk
 -include tests/standin/standin.mk
+-include tests/functions/functions.mk
 -include tests/suites.mk
 -include tests/bench/bench.mk
+-include tests/ggml/ggml.mk

@@ -66,7 +66,9 @@ run-demo: $(O)/nnsnoop $(SUBJECTS)/demo
 # Lint. Each C or C++ file has a stamp, so that a rerun looks only at what changed.
 
 lint_files = $(sort $(shell find bpf user tests scripts -name '$(1)' 2>/dev/null))
-TIDY_STAMPS := $(patsubst %,$(O)/lint/%.ok,$(call lint_files,*.c) $(call lint_files,*.cpp))
+# check-ggml looks at tests/ggml, which needs headers that Debian lacks.
+TIDY_STAMPS := $(patsubst %,$(O)/lint/%.ok, \
+	$(filter-out tests/ggml/%,$(call lint_files,*.c) $(call lint_files,*.cpp)))
 
 $(O)/lint/%.c.ok: TIDY_FLAGS = $(PROJECT_FLAGS) -Itests/unit
 $(O)/lint/%.bpf.c.ok: TIDY_FLAGS = $(BPF_FLAGS)
@@ -95,7 +97,8 @@ lint-python:
 	$(say) LINT Python
 	$(Q)flake8 $(call lint_files,*.py)
 	$(Q)mypy --strict --no-error-summary --cache-dir=$(O)/lint/mypy \
-		$(filter-out tests/e2e/%,$(call lint_files,*.py))
+		$(filter-out tests/e2e/% tests/ggml/test_% tests/ggml/ggml_support.py, \
+		$(call lint_files,*.py))
 
 run-lint: lint-format lint-shell lint-python $(TIDY_STAMPS)
 
