@@ -14,10 +14,10 @@ with_module = $(call in_guest,$(1)) NNSNOOP_MODULE=$(abspath $(O))/kmod/$(1)/nns
 
 # An emulated guest takes seconds per test, so each leaves out what its kernel has no part in.
 # FULL=1 puts the slow ones back.
-KERNEL_INDEPENDENT := report. diff. export. reading. list. running. gatord. top.
+KERNEL_INDEPENDENT := report. diff. export. reading. list. running. recipes. gatord. top.
 SLOW := $(if $(FULL),,command. content. pyarmnn demo_ random_graphs every_output_has \
 	nothing_is_claimed damaged_labels flight_recorder_keeps busy_loop throttled major_fault \
-	manual_joins)
+	manual_joins functions.GccStripped functions.GccUnoptimised functions.ClangStripped)
 NOT_IN_GUESTS := $(KERNEL_INDEPENDENT) $(SLOW) lockdown
 GUESTS_ONLY := bridge. module.
 ONLY_23_08 := async. all_tensors_preimported
@@ -32,14 +32,15 @@ ifneq ($(filter run-check%,$(MAKECMDGOALS)),)
 HOST_TRACES ?= $(shell $(PYTHON) -B tests/vm/can_trace.py && echo yes)
 HOST_TRACES := $(HOST_TRACES)
 endif
-on_host = $(if $(filter yes,$(HOST_TRACES)),,$(call in_guest,$(HOST_GUEST)))
+# Suites on the host take turns, because each would see the other's breakpoints in the system's library.
+on_host = $(if $(filter yes,$(HOST_TRACES)),flock $(O)/host.lock env,$(call in_guest,$(HOST_GUEST)))
 NATIVE := $(O)/nnsnoop subjects standins
 HOST_NEEDS := $(NATIVE) $(if $(filter yes,$(HOST_TRACES)),,ready-$(HOST_GUEST))
 
 needs.unit := $(UNIT_PROGRAMS)
 suite.unit = $(call using,$(O),$(O)) $(RUN_TESTS) $(UNIT_PROGRAMS)
 
-needs.host := $(HOST_NEEDS)
+needs.host := $(HOST_NEEDS) $(RECIPE_SUBJECTS)
 suite.host = $(on_host) $(call using,$(O),$(O)) $(RUN_TESTS) --e2e \
 	$(call without,$(ONLY_23_08) $(GUESTS_ONLY)) \
 	$(if $(filter x86_64,$(HOST_ARCH)),$(call without,$(NEON_ONLY)))
@@ -82,7 +83,7 @@ suites.check-vm := 6.1-arm64 6.12-amd64 6.1-amd64 6.1-arm64-23.08 runner lockdow
 suites.check-unit := unit
 suites.check-e2e := host
 suites.check-quick := unit host-quick
-suites.check := $(suites.check-vm) host host-23.08 unit
+suites.check := host $(suites.check-vm) host-23.08 unit
 
 # The guests and the other builds of Arm NN are set up for an x86-64 host.
 ifneq ($(HOST_ARCH),x86_64)

@@ -6,15 +6,8 @@
 #include "util/error.h"
 
 static const struct command *const commands[] = {
-	&record_command,
-	&top_command,
-	&bridge_command,
-	&list_command,
-	&report_command,
-	&diff_command,
-	&export_command,
-	&dump_command,
-	&selftest_command,
+	&record_command, &top_command,	  &bridge_command, &list_command,     &report_command,
+	&diff_command,	 &export_command, &dump_command,   &selftest_command,
 };
 
 static void print_usage(FILE *out)

@@ -87,7 +87,8 @@ class Sched(TestCase):
         executions = [x for inference in inferences for x in inference.children]
         self.assertNotIn(b"0 0 0 0", [x.labels.get("waits") for x in executions])
         events = json.loads(self.nnsnoop("export", self.output).stdout)["traceEvents"]
-        self.assertEqual([{key: e["args"][key] for key in FIGURES} for e in events if e["ph"] == "B"],
+        self.assertEqual([{key: e["args"][key] for key in FIGURES}
+                          for e in events if e["ph"] == "B"],
                          [waits_of(x) for i in inferences for x in (i, *i.children)])
         tables = [(self.rows("--by", by), executions)
                   for by in ("layer", "operator", "backend", "thread")]
@@ -126,7 +127,8 @@ class Sched(TestCase):
         [self.output] = self.folder.glob("run.data*")
         inference = self.capture().inferences[0]
         self.assertGreaterEqual(waits_of(inference)["blocked_ns"], 300 * MS)
-        self.assertGreaterEqual(max(waits_of(x)["blocked_ns"] for x in inference.children), 300 * MS)
+        self.assertGreaterEqual(max(waits_of(x)["blocked_ns"] for x in inference.children),
+                                300 * MS)
 
     def test_busy_loop_on_the_same_cpu_is_the_rival(self):
         subject = self.subject("load a debug")
@@ -198,7 +200,8 @@ class Sched(TestCase):
         subject.do("hop a 5", "run a 5")
         inferences = self.stop(recorder).inferences
         self.assertEqual([waits_of(i)["migrations"] for i in inferences], [1] * 5 + [0] * 5)
-        self.assertEqual([row["migrations"] for row in self.rows() if row["migrations"] != "0"], ["5"])
+        self.assertEqual([row["migrations"] for row in self.rows() if row["migrations"] != "0"],
+                         ["5"])
 
     def test_major_fault(self):
         (self.folder / "page").write_bytes(b"x" * 4096)
