@@ -64,16 +64,24 @@ static int check_request(const struct request *request)
 /* The CSV has no place for what its figures leave out. */
 static void warn_of_gaps(const struct stats *stats)
 {
-	u64 unfinished = 0;
+	u64 unfinished = 0, executions = 0;
+	bool has_tail_calls = false;
 
 	for (const struct network_stats *entry = stats->first; entry; entry = entry->next) {
-		unfinished += entry->unfinished.total;
+		*(is_span_network(entry->network) ? &executions : &unfinished) +=
+			entry->unfinished.total;
+		executions += entry->unfinished_executions;
+		has_tail_calls |= stats_has_tail_calls(entry);
 		if (entry->network->missing)
 			notice("network %llu is missing: %s", entry->network->id,
 			       entry->network->missing);
 	}
 	if (unfinished)
 		notice("left out %llu unfinished inference%s", unfinished, plural(unfinished));
+	if (executions)
+		notice("left out %llu unfinished execution%s", executions, plural(executions));
+	if (has_tail_calls)
+		notice(TAIL_CALL_NOTE);
 	if (stats->losses.total)
 		notice("lost while recording: %llu record%s and %llu inference%s",
 		       stats->lost_records, plural(stats->lost_records), stats->lost_inferences,

@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "report/json.h"
+#include "report/spans.h"
 #include "report/why.h"
 #include "util/error.h"
 
@@ -56,14 +57,33 @@ static void end_arguments(FILE *out, bool unfinished)
 	fputs(unfinished ? ",\"unfinished\":true}}" : "}}", out);
 }
 
-static void put_execution(struct chrome_trace *trace, const struct network *network,
-			  const struct execution *execution, const struct waits *waits)
-{
-	const struct layer *layer = &network->layers[execution->layer];
-	const struct slice slice = { layer->name ?: "<Unnamed>", "layer", network->pid,
-				     execution->tid };
+struct execution_printer {
+	struct nesting_visitor visitor;
+	struct chrome_trace *trace;
+	const struct inference *inference;
+};
 
-	start_event(trace, 'B', &slice, execution->start_ns);
+static struct slice execution_slice(const struct inference *inference, u32 index)
+{
+	const struct execution *execution = &inference->executions[index];
+	const struct network *network = inference->network;
+
+	return (struct slice){ network->layers[execution->layer].name ?: "<Unnamed>", "layer",
+			       network->pid, execution->tid };
+}
+
+static void begin_execution(struct nesting_visitor *visitor, u32 index, u64 time_ns)
+{
+	struct execution_printer *printer =
+		container_of(visitor, struct execution_printer, visitor);
+	const struct inference *inference = printer->inference;
+	const struct execution *execution = &inference->executions[index];
+	const struct layer *layer = &inference->network->layers[execution->layer];
+	const struct waits *waits = execution_waits(inference, index);
+	const struct slice slice = execution_slice(inference, index);
+	struct chrome_trace *trace = printer->trace;
+
+	start_event(trace, 'B', &slice, time_ns);
 	fprintf(trace->out, ",\"args\":{\"index\":%u", execution->layer);
 	put_argument(trace->out, "operator", layer->op);
 	put_argument(trace->out, "backend", layer->backend);
@@ -72,16 +92,31 @@ static void put_execution(struct chrome_trace *trace, const struct network *netw
 	if (waits && !execution->unfinished)
 		json_waits(trace->out, execution->end_ns - execution->start_ns, waits);
 	end_arguments(trace->out, execution->unfinished);
-	end_slice(trace, &slice, max(execution->start_ns, execution->end_ns));
 }
 
-static int put_inference(struct sink *sink, const struct inference *inference)
+static void end_execution(struct nesting_visitor *visitor, u32 index, u64 time_ns)
 {
-	struct chrome_trace *trace = trace_of(sink);
+	struct execution_printer *printer =
+		container_of(visitor, struct execution_printer, visitor);
+	const struct slice slice = execution_slice(printer->inference, index);
+
+	end_slice(printer->trace, &slice, time_ns);
+}
+
+static int put_executions(struct chrome_trace *trace, const struct inference *inference)
+{
+	struct execution_printer printer = { { begin_execution, end_execution }, trace, inference };
+
+	return overlap_walk(&trace->overlap, inference, &printer.visitor);
+}
+
+static int put_whole_inference(struct chrome_trace *trace, const struct inference *inference)
+{
 	const struct network *network = inference->network;
 	size_t number = (uintptr_t)hashmap_get(&trace->numbers, network->id);
 	char name[64];
 	const struct slice slice = { name, "inference", network->pid, inference->tid };
+	int err;
 
 	snprintf(name, sizeof(name), "inference (network %zu)", number);
 	start_event(trace, 'B', &slice, inference->start_ns);
@@ -93,13 +128,20 @@ static int put_inference(struct sink *sink, const struct inference *inference)
 	if (inference->waits && !inference->unfinished)
 		json_waits(trace->out, inference->end_ns - inference->start_ns, inference->waits);
 	end_arguments(trace->out, inference->unfinished);
-	for (u32 i = 0; i < inference->nr_executions; i++)
-		put_execution(trace, network, &inference->executions[i],
-			      execution_waits(inference, i));
+	err = put_executions(trace, inference);
 	end_slice(trace, &slice, max(inference->start_ns, inference->end_ns));
+	return err;
+}
+
+static int put_inference(struct sink *sink, const struct inference *inference)
+{
+	struct chrome_trace *trace = trace_of(sink);
+	int err = is_span_network(inference->network) ? put_executions(trace, inference) :
+							put_whole_inference(trace, inference);
+
 	if (ferror(trace->out))
 		return fail(EIO, "cannot write the trace: %s", strerror(errno));
-	return 0;
+	return err;
 }
 
 static void put_name(struct chrome_trace *trace, const char *kind, const struct task *task)
@@ -167,5 +209,6 @@ void chrome_trace_finish(struct chrome_trace *trace)
 
 void chrome_trace_clear(struct chrome_trace *trace)
 {
+	overlap_clear(&trace->overlap);
 	hashmap_clear(&trace->numbers, NULL);
 }

@@ -6,10 +6,12 @@
 #include <stdio.h>
 
 #include "model/model.h"
+#include "report/overlap.h"
 #include "util/hashmap.h"
 
 struct chrome_trace {
 	struct sink sink;
+	struct overlap overlap;
 	FILE *out;
 	u64 nr_events;
 	u64 nr_networks;

@@ -39,7 +39,7 @@ static int list_members(struct team *team, const struct stats *stats)
 	if (!team->members)
 		return fail_no_memory();
 	for (entry = stats->first, number = 1; entry; entry = entry->next) {
-		if (entry->latency.count)
+		if (entry->latency.count && !is_span_network(entry->network))
 			team->members[team->count++] = (struct member){ entry, number };
 		number += !stats_next_phase(entry);
 	}

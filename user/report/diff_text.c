@@ -212,10 +212,16 @@ static int print_pair(const struct diff_view *view, const struct diff *diff,
 
 static void print_gaps(const struct terminal *terminal, const struct stats *stats, int side)
 {
-	u64 unfinished = 0;
+	u64 unfinished = 0, calls = 0;
 
 	for (const struct network_stats *entry = stats->first; entry; entry = entry->next)
-		unfinished += entry->unfinished.total;
+		if (is_span_network(entry->network))
+			calls += entry->latency.count + entry->unfinished.total;
+		else
+			unfinished += entry->unfinished.total;
+	if (calls)
+		terminal_line(terminal, 0, "Left out of %c: %llu call%s in its Functions section",
+			      'A' + side, calls, plural(calls));
 	if (unfinished || stats->losses.total)
 		terminal_line(
 			terminal, 0,

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <stdlib.h>
 
+#include "report/spans.h"
 #include "util/error.h"
 
 #define NO_ORIGIN ULLONG_MAX
@@ -68,7 +69,9 @@ static int pass_network(struct sink *sink, struct network *network)
 	filter->highest_id = max(filter->highest_id, network->id);
 	if (!selects_pid(filter->selection, network->pid))
 		return 0;
-	err = filter->selection->skip ? start_skipping(filter, network) : 0;
+	err = filter->selection->skip && !is_span_network(network) ?
+		      start_skipping(filter, network) :
+		      0;
 	return err ?: sink_call(filter->next, network, network);
 }
 

@@ -24,7 +24,10 @@ static void put_network(FILE *out, const struct stats *stats, const struct netwo
 			u32 number)
 {
 	put_frame(out, stats_process_name(stats, entry) ?: "process");
-	fprintf(out, " (%u);network %u", entry->network->pid, number);
+	if (is_span_network(entry->network))
+		fprintf(out, " (%u);functions", entry->network->pid);
+	else
+		fprintf(out, " (%u);network %u", entry->network->pid, number);
 	if (entry->phase)
 		fprintf(out, ";%s", phase_name(entry->phase));
 }
@@ -46,13 +49,13 @@ static void put_stacks(FILE *out, const struct stats *stats, const struct networ
 		}
 		fputc(';', out);
 		put_frame(out, layer->name && *layer->name ? layer->name : "<Unnamed>");
-		fprintf(out, " %llu\n", entry->layers[i].total_ns);
-		in_layers_ns += entry->layers[i].total_ns;
+		fprintf(out, " %llu\n", entry->layers[i].own_ns);
+		in_layers_ns += entry->layers[i].own_ns;
 	}
 	/* Time between layers is the network's own, so that its frame is as wide as its latency. */
-	if (entry->latency.total_ns > in_layers_ns) {
+	if (entry->whole_ns > in_layers_ns) {
 		put_network(out, stats, entry, number);
-		fprintf(out, " %llu\n", entry->latency.total_ns - in_layers_ns);
+		fprintf(out, " %llu\n", entry->whole_ns - in_layers_ns);
 	}
 }
 

@@ -92,12 +92,12 @@ static int by_name(const void *a, const void *b)
 	return compare_names(a, b) ?: compare_order(a, b);
 }
 
-static int by_total_time(const void *first, const void *second)
+static int by_own_time(const void *first, const void *second)
 {
 	const struct group *a = first, *b = second;
 
-	if (a->timing.total_ns != b->timing.total_ns)
-		return a->timing.total_ns < b->timing.total_ns ? 1 : -1;
+	if (a->timing.own_ns != b->timing.own_ns)
+		return a->timing.own_ns < b->timing.own_ns ? 1 : -1;
 	return compare_order(a, b);
 }
 
@@ -170,7 +170,7 @@ int groups_build(struct groups *groups, const struct stats *stats,
 	if (err)
 		groups_clear(groups);
 	else
-		qsort(groups->rows, groups->count, sizeof(*groups->rows), by_total_time);
+		qsort(groups->rows, groups->count, sizeof(*groups->rows), by_own_time);
 	return err;
 }
 
@@ -184,7 +184,7 @@ void groups_clear(struct groups *groups)
 
 double group_share(const struct group *group, const struct network_stats *entry)
 {
-	u64 whole_ns = entry->latency.total_ns;
+	u64 whole_ns = entry->whole_ns;
 
-	return whole_ns ? (double)group->timing.total_ns / (double)whole_ns : 0;
+	return whole_ns ? (double)group->timing.own_ns / (double)whole_ns : 0;
 }

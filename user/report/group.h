@@ -24,7 +24,7 @@ struct group {
 };
 
 struct groups {
-	struct group *rows; /* largest total first */
+	struct group *rows; /* largest share first */
 	size_t count;
 	enum group_by by;
 };
@@ -47,7 +47,7 @@ int groups_build(struct groups *groups, const struct stats *stats,
 		 const struct network_stats *entry, enum group_by by);
 void groups_clear(struct groups *groups);
 
-/* Its part of the network's total inference time, from 0 to 1. */
+/* Its own time's part of the network's whole, from 0 to 1. */
 double group_share(const struct group *group, const struct network_stats *entry);
 
 #endif

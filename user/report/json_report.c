@@ -103,7 +103,7 @@ static void print_summary(FILE *out, const struct stats *stats, const struct net
 	print_timing(out, &entry->latency);
 	fputs("},\n   \"unfinished\": {", out);
 	print_tally(out, &entry->unfinished);
-	fputc('}', out);
+	fprintf(out, "}, \"unfinished_executions\": %llu", entry->unfinished_executions);
 }
 
 static int print_network(FILE *out, const struct stats *stats, const struct network_stats *entry,

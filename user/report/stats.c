@@ -119,6 +119,7 @@ static void free_thread(void *value)
 	struct thread_stats *thread = value;
 
 	timing_clear(&thread->executions);
+	free(thread->ended.calls);
 	free(thread->name);
 	free(thread);
 }
@@ -142,7 +143,23 @@ static struct thread_stats *find_thread(struct network_stats *entry, u32 tid)
 	return thread;
 }
 
-static int add_executions(struct network_stats *entry, const struct inference *inference)
+static int add_own_time(struct network_stats *entry, struct thread_stats *thread,
+			const struct execution *execution, u64 own_ns)
+{
+	if (is_span_network(entry->network)) {
+		if (thread->tid != OTHER_THREADS &&
+		    ended_calls_add(&thread->ended, execution, &own_ns))
+			return -ENOMEM;
+		entry->whole_ns += own_ns;
+	}
+	entry->layers[execution->layer].own_ns += own_ns;
+	thread->executions.own_ns += own_ns;
+	entry->overlaps |= own_ns != execution->end_ns - execution->start_ns;
+	return 0;
+}
+
+static int add_executions(struct network_stats *entry, const struct inference *inference,
+			  const u64 *own_ns)
 {
 	struct thread_stats *thread = NULL;
 	int err = 0;
@@ -151,6 +168,7 @@ static int add_executions(struct network_stats *entry, const struct inference *i
 		const struct execution *execution = &inference->executions[i];
 		u64 ns = execution->end_ns - execution->start_ns;
 
+		entry->unfinished_executions += execution->unfinished;
 		if (execution->unfinished)
 			continue;
 		if (!thread || thread->tid != execution->tid)
@@ -159,6 +177,7 @@ static int add_executions(struct network_stats *entry, const struct inference *i
 			return fail_no_memory();
 		err = timing_add(&entry->layers[execution->layer], ns) ?:
 			      timing_add(&thread->executions, ns);
+		err = err ?: add_own_time(entry, thread, execution, own_ns[i]);
 		if (!inference->waits)
 			continue;
 		timing_add_waits(&entry->layers[execution->layer], execution_waits(inference, i));
@@ -182,9 +201,13 @@ static int add_inference(struct sink *sink, const struct inference *inference)
 	entry->tokens += inference->batch;
 	entry->last_end_ns = max(entry->last_end_ns, inference->end_ns);
 	err = timing_add(&entry->latency, inference->end_ns - inference->start_ns) ?:
-		      add_executions(entry, inference);
+		      overlap_measure(&stats->overlap, inference);
+	err = err ?: add_executions(entry, inference, stats->overlap.own_ns);
 	if (inference->waits)
 		timing_add_waits(&entry->latency, inference->waits);
+	if (is_span_network(entry->network))
+		return err;
+	entry->whole_ns = entry->latency.total_ns;
 	return err   ?:
 		       slowest_offer(&entry->slowest, stats->nr_slowest, inference,
 				     entry->latency.count);
@@ -278,6 +301,7 @@ void stats_clear(struct stats *stats)
 		free_network(entry);
 	}
 	forget_source(stats);
+	overlap_clear(&stats->overlap);
 	tally_clear(&stats->losses);
 	stats_init(stats);
 }
@@ -309,6 +333,14 @@ const char *phase_name(enum phase phase)
 	};
 
 	return names[phase];
+}
+
+bool stats_has_tail_calls(const struct network_stats *network)
+{
+	for (u32 i = 0; i < network->network->nr_layers; i++)
+		if (network->layers[i].count && is_tail_call_layer(&network->network->layers[i]))
+			return true;
+	return false;
 }
 
 double stats_token_rate(const struct network_stats *network)

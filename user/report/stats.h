@@ -4,7 +4,9 @@
 #define NNSNOOP_REPORT_STATS_H
 
 #include "model/model.h"
+#include "report/overlap.h"
 #include "report/slowest.h"
+#include "report/spans.h"
 #include "report/timing.h"
 #include "util/hashmap.h"
 
@@ -28,6 +30,7 @@ struct thread_stats {
 	u32 tid;
 	char *name;
 	struct timing executions;
+	struct ended_calls ended; /* only in a network of spans */
 };
 
 enum phase {
@@ -53,7 +56,10 @@ struct network_stats {
 	struct hashmap threads; /* struct thread_stats, by tid */
 	struct slowest slowest;
 	struct tally unfinished;
-	struct timing layers[]; /* indexed like the network's */
+	u64 unfinished_executions; /* in finished inferences */
+	u64 whole_ns;		   /* what shares are parts of */
+	bool overlaps;		   /* some executions nest or run at once */
+	struct timing layers[];	   /* indexed like the network's */
 };
 
 struct stats {
@@ -64,6 +70,7 @@ struct stats {
 	struct hashmap process_names; /* by pid */
 	struct hashmap thread_names;  /* by pid and tid */
 	u32 nr_slowest; /* how many inferences each network keeps; set it before reading */
+	struct overlap overlap;
 	struct tally losses;
 	u64 lost_records;
 	u64 lost_inferences;
@@ -82,6 +89,7 @@ const char *stats_thread_name(const struct stats *stats, const struct network_st
 /* Inferences a second, from the start of the first to the end of the last. */
 double stats_rate(const struct network_stats *network);
 
+bool stats_has_tail_calls(const struct network_stats *network);
 /* Tokens over the time inside inferences. */
 double stats_token_rate(const struct network_stats *network);
 /* NULL for PHASE_NONE. */

@@ -145,6 +145,9 @@ static const char *cell_text(const struct table *table, const struct group *row,
 
 static const char *title(const struct table *table, enum column column)
 {
+	if (column == COLUMN_NAME && table->groups->by == GROUP_BY_LAYER &&
+	    is_span_network(table->entry->network))
+		return "FUNCTION";
 	return column == COLUMN_NAME ? name_titles[table->groups->by] : titles[column];
 }
 
@@ -201,10 +204,10 @@ static void print_cell(const struct table *table, enum column column, const char
 /* Bars are relative to the first row. */
 static void print_bar(const struct table *table, const struct group *row)
 {
-	u64 longest_ns = max(table->groups->rows[0].timing.total_ns, 1);
+	u64 longest_ns = max(table->groups->rows[0].timing.own_ns, 1);
 
 	terminal_style(table->terminal, STYLE_CYAN);
-	terminal_bar(table->terminal, (double)row->timing.total_ns / (double)longest_ns,
+	terminal_bar(table->terminal, (double)row->timing.own_ns / (double)longest_ns,
 		     table->widths[COLUMN_BAR]);
 	terminal_style(table->terminal, STYLE_PLAIN);
 }

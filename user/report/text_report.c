@@ -19,23 +19,27 @@ static int print_heading(const struct terminal *terminal, const struct stats *st
 {
 	const struct network *network = entry->network;
 	const char *process = stats_process_name(stats, entry);
+	bool is_spans = is_span_network(network);
 	char *text = NULL;
 	size_t size;
 	FILE *line = open_memstream(&text, &size);
 
 	if (!line)
 		return fail_no_memory();
-	fprintf(line, "Network %llu", network->id);
+	if (is_spans)
+		fputs("Functions", line);
+	else
+		fprintf(line, "Network %llu", network->id);
 	if (entry->phase)
 		fprintf(line, ", %s", phase_name(entry->phase));
 	fprintf(line, ": pid %u", network->pid);
 	if (process)
 		fprintf(line, " (%s)", process);
-	if (network->runtime)
+	if (network->runtime && !is_spans)
 		fprintf(line, ", %s", network->runtime);
-	if (network->nr_layers)
+	if (network->nr_layers && !is_spans)
 		fprintf(line, ", %u layer%s", network->nr_layers, plural(network->nr_layers));
-	if (network->loaded_earlier)
+	if (network->loaded_earlier && !is_spans)
 		fputs(", loaded before the capture", line);
 	if (name_source && entry->source)
 		fprintf(line, ", in %s", entry->source);
@@ -52,7 +56,7 @@ static int print_heading(const struct terminal *terminal, const struct stats *st
 
 static void print_gaps(const struct terminal *terminal, const struct network_stats *entry)
 {
-	if (!entry->network->missing && !entry->unfinished.total)
+	if (!entry->network->missing && !entry->unfinished.total && !entry->unfinished_executions)
 		return;
 	terminal_style(terminal, STYLE_YELLOW);
 	if (entry->network->missing)
@@ -61,6 +65,9 @@ static void print_gaps(const struct terminal *terminal, const struct network_sta
 		terminal_line(terminal, 2, "%llu unfinished, left out of these figures:",
 			      entry->unfinished.total);
 	print_reasons(terminal, &entry->unfinished);
+	if (entry->unfinished_executions)
+		terminal_line(terminal, 2, "%llu unfinished execution%s, left out of the rows",
+			      entry->unfinished_executions, plural(entry->unfinished_executions));
 	terminal_style(terminal, STYLE_PLAIN);
 }
 
@@ -84,6 +91,22 @@ static void print_inferences(const struct terminal *terminal, const struct netwo
 		print_wait_summary(terminal, &entry->latency);
 	print_gaps(terminal, entry);
 	print_histogram(terminal, &entry->latency);
+}
+
+static void print_calls(const struct terminal *terminal, const struct network_stats *entry)
+{
+	terminal_line(terminal, 2, "%llu call%s", entry->latency.count,
+		      plural(entry->latency.count));
+	print_gaps(terminal, entry);
+}
+
+static void print_notes(const struct terminal *terminal, const struct network_stats *entry)
+{
+	if (entry->overlaps)
+		terminal_line(terminal, 2,
+			      "SHARE counts nested or parallel time once; the times include it.");
+	if (stats_has_tail_calls(entry))
+		terminal_line(terminal, 2, TAIL_CALL_NOTE ".");
 }
 
 static int print_groups(const struct terminal *terminal, const struct stats *stats,
@@ -128,25 +151,46 @@ static void print_losses(const struct terminal *terminal, const struct stats *st
 			      "A larger 'nnsnoop record --buffer SIZE' loses fewer records.");
 }
 
+static int print_section(const struct terminal *terminal, const struct stats *stats,
+			 const struct network_stats *entry, const struct report_options *options)
+{
+	int err = print_heading(terminal, stats, entry, options->name_sources);
+
+	if (err)
+		return err;
+	if (is_span_network(entry->network))
+		print_calls(terminal, entry);
+	else
+		print_inferences(terminal, entry);
+	err = print_groups(terminal, stats, entry, options);
+	if (err)
+		return err;
+	print_notes(terminal, entry);
+	print_slowest(terminal, entry);
+	return 0;
+}
+
 int print_text_report(const struct terminal *terminal, const struct stats *stats,
 		      const struct report_options *options)
 {
+	u32 nr_sections = 0;
+	int err = 0;
+
 	if (!stats->first)
 		terminal_line(terminal, 0, "No networks to report.");
-	for (const struct network_stats *entry = stats->first; entry; entry = entry->next) {
-		int err = print_heading(terminal, stats, entry, options->name_sources);
-
-		if (err)
-			return err;
-		print_inferences(terminal, entry);
-		err = print_groups(terminal, stats, entry, options);
-		if (err)
-			return err;
-		print_slowest(terminal, entry);
-		if (entry->next || stats->losses.total)
-			fputc('\n', terminal->out);
+	/* Networks first, then functions. */
+	for (int spans = 0; spans <= 1; spans++) {
+		for (const struct network_stats *entry = stats->first; entry && !err;
+		     entry = entry->next) {
+			if (is_span_network(entry->network) != spans)
+				continue;
+			fputs(nr_sections++ ? "\n" : "", terminal->out);
+			err = print_section(terminal, stats, entry, options);
+		}
 	}
-	if (stats->losses.total)
+	if (!err && stats->losses.total) {
+		fputs(nr_sections ? "\n" : "", terminal->out);
 		print_losses(terminal, stats);
-	return finish_output(terminal->out, "the report");
+	}
+	return err ?: finish_output(terminal->out, "the report");
 }

@@ -59,6 +59,7 @@ int timing_merge(struct timing *into, const struct timing *from)
 	}
 	add_sums(&into->waits, &from->waits);
 	into->count += from->count;
+	into->own_ns += from->own_ns;
 	into->min_ns = min(into->min_ns, from->min_ns);
 	into->max_ns = max(into->max_ns, from->max_ns);
 	into->squares += squares_about(from, into->pivot_ns);

@@ -17,6 +17,7 @@ struct wait_sums {
 struct timing {
 	u64 count;
 	u64 total_ns;
+	u64 own_ns; /* of executions: see overlap.h */
 	u64 min_ns;
 	u64 max_ns;
 	/* Squares are summed about the first value: about zero, rounding would swamp the spread. */

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "report/spans.h"
 #include "util/text.h"
 #include "util/units.h"
 
@@ -37,14 +38,16 @@ static int judge_inference(struct sink *sink, const struct inference *inference)
 {
 	struct threshold *threshold = threshold_of(sink);
 	bool is_slow = inference->end_ns > inference->start_ns + threshold->limit_ns;
+	bool is_span = is_span_network(inference->network);
 	int err;
 
 	if (!is_slow && !inference->unfinished && !threshold->trigger) {
-		threshold->nr_dropped++;
+		threshold->nr_dropped += !is_span;
 		return 0;
 	}
 	err = sink_call(threshold->next, inference, inference);
-	return !err && is_slow && threshold->trigger ? threshold->trigger(threshold) : err;
+	return !err && is_slow && !is_span && threshold->trigger ? threshold->trigger(threshold) :
+								   err;
 }
 
 static int forward_end(struct sink *sink, struct network *network, u64 time_ns, u32 tid)

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "report/match.h"
+#include "report/spans.h"
 #include "util/error.h"
 
 /* Networks that are kept after their end, to be shown once more. */
@@ -55,9 +56,11 @@ static int on_network(struct sink *sink, struct network *network)
 {
 	struct tally *tally = tally_of(sink);
 	const struct process_name *name = hashmap_get(&tally->names, network->pid);
-	struct network_tally *entry =
-		calloc(1, sizeof(*entry) + network->nr_layers * sizeof(entry->layers[0]));
+	struct network_tally *entry;
 
+	if (is_span_network(network))
+		return 0;
+	entry = calloc(1, sizeof(*entry) + network->nr_layers * sizeof(entry->layers[0]));
 	if (!entry || hashmap_put(&tally->networks, network->id, entry)) {
 		free(entry);
 		return fail_no_memory();
@@ -87,7 +90,7 @@ static int on_network_end(struct sink *sink, struct network *network, u64 time_n
 }
 
 static int add_execution(struct tally *tally, struct network_tally *entry,
-			 const struct execution *execution)
+			 const struct execution *execution, u64 own_ns)
 {
 	u64 ns = execution->end_ns - execution->start_ns;
 	struct layer_tally *layer;
@@ -97,6 +100,7 @@ static int add_execution(struct tally *tally, struct network_tally *entry,
 	layer = &entry->layers[execution->layer];
 	layer->current.executions++;
 	layer->current.total_ns += ns;
+	layer->current.own_ns += own_ns;
 	if (!entry->series)
 		return 0;
 	if (!layer->series)
@@ -105,7 +109,7 @@ static int add_execution(struct tally *tally, struct network_tally *entry,
 	if (!layer->series)
 		return fail_no_memory();
 	layer->series->executions++;
-	layer->series->total_ns += ns;
+	layer->series->total_ns += own_ns;
 	return 0;
 }
 
@@ -120,8 +124,10 @@ static int on_inference(struct sink *sink, const struct inference *inference)
 	if (!entry || inference->unfinished)
 		return 0;
 	err = timing_add(&entry->current, inference->end_ns - inference->start_ns);
+	err = err ?: overlap_measure(&tally->overlap, inference);
 	for (u32 i = 0; !err && i < inference->nr_executions; i++)
-		err = add_execution(tally, entry, &inference->executions[i]);
+		err = add_execution(tally, entry, &inference->executions[i],
+				    tally->overlap.own_ns[i]);
 	return err;
 }
 
@@ -197,4 +203,5 @@ void tally_release(struct tally *tally)
 {
 	hashmap_clear(&tally->networks, free_network);
 	hashmap_clear(&tally->names, free);
+	overlap_clear(&tally->overlap);
 }

@@ -3,6 +3,7 @@
 #ifndef NNSNOOP_TOP_TALLY_H
 #define NNSNOOP_TOP_TALLY_H
 
+#include "report/overlap.h"
 #include "report/timing.h"
 #include "top/metrics.h"
 
@@ -11,6 +12,7 @@
 struct layer_time {
 	u64 executions;
 	u64 total_ns;
+	u64 own_ns;
 };
 
 struct layer_tally {
@@ -44,6 +46,7 @@ struct tally {
 	struct metrics *metrics; /* may be NULL */
 	struct hashmap networks; /* by id */
 	struct hashmap names;	 /* by pid */
+	struct overlap overlap;
 	u64 opened_ns;
 	u32 nr_ended, nr_dropped; /* networks, in the open interval */
 	u32 nr_unlisted;	  /* dropped in the last closed one */

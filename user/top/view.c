@@ -71,7 +71,7 @@ static const struct layer_time *time_of(const struct hot_layer *layer)
 
 static int compare_layers(const void *left, const void *right)
 {
-	u64 a = time_of(left)->total_ns, b = time_of(right)->total_ns;
+	u64 a = time_of(left)->own_ns, b = time_of(right)->own_ns;
 
 	return (a < b) - (a > b);
 }
@@ -161,7 +161,7 @@ static void draw_layer(const struct view *view, const struct hot_layer *hot)
 	char mean[UNIT_TEXT_SIZE];
 
 	fprintf(out, "%8u %08x %5.1f%% %9s ", hot->owner->network->pid, hot->owner->fingerprint,
-		100 * total / (double)max(hot->owner->layers_busy_ns, 1),
+		100 * (double)time_of(hot)->own_ns / (double)max(hot->owner->layers_busy_ns, 1),
 		format_duration(mean, total / (double)time_of(hot)->executions));
 	print_padded(out, layer->op, 19);
 	fputc(' ', out);

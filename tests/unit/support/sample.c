@@ -60,6 +60,7 @@ static void random_inference(struct sink *sink, struct network *network, u64 *se
 		.unfinished = sample_random(seed, 4) ? NULL : "a workload threw",
 		.executions = executions,
 		.nr_executions = network->nr_layers,
+		.batch = *now % 3,
 	};
 
 	for (u32 i = 0; i < network->nr_layers; i++) {

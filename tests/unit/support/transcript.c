@@ -40,6 +40,8 @@ static int note_inference(struct sink *sink, const struct inference *inference)
 	fprintf(out(sink), "inference %llu %llu %llu %u %s\n", inference->network->id,
 		inference->start_ns, inference->end_ns, inference->tid,
 		shown(inference->unfinished));
+	if (inference->batch)
+		fprintf(out(sink), " batch %u\n", inference->batch);
 	for (u32 i = 0; i < inference->nr_executions; i++) {
 		const struct execution *execution = &inference->executions[i];
 
