@@ -17,7 +17,8 @@ with_module = $(call in_guest,$(1)) NNSNOOP_MODULE=$(abspath $(O))/kmod/$(1)/nns
 KERNEL_INDEPENDENT := report. diff. export. reading. list. running. recipes. gatord. top.
 SLOW := $(if $(FULL),,command. content. pyarmnn demo_ random_graphs every_output_has \
 	nothing_is_claimed damaged_labels flight_recorder_keeps busy_loop throttled major_fault \
-	manual_joins functions.GccStripped functions.GccUnoptimised functions.ClangStripped)
+	manual_joins functions.GccStripped functions.GccUnoptimised functions.ClangStripped \
+	200_functions)
 NOT_IN_GUESTS := $(KERNEL_INDEPENDENT) $(SLOW) lockdown
 GUESTS_ONLY := bridge. module.
 ONLY_23_08 := async. all_tensors_preimported

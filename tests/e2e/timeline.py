@@ -160,8 +160,7 @@ class Capture:
             for span in [inference, *steps]:
                 require(span.start, "a span without a start")
                 require(bool(span.end) != bool(span.unfinished), "a span without exactly one end")
-            events = [inference.start,
-                      *(event for x in steps for event in (x.start, x.end or x.unfinished)),
+            events = [inference.start, *events_in_order(steps),
                       inference.end or inference.unfinished]
             require(events == sorted(events), "time runs backwards within an inference")
             require(len({event.tid for event in events}) == 1, "an inference spans threads")
@@ -184,6 +183,20 @@ class Capture:
     @property
     def losses(self):
         return self.of_type("loss")
+
+
+def events_in_order(steps):
+    """Each step ends before the next starts, but the call of a traced function can hold others."""
+    open_calls = []
+    for step in steps:
+        while open_calls and open_calls[-1].time <= step.start.time:
+            yield open_calls.pop()
+        yield step.start
+        if layer_of(step)["operator"] in ("Call", "TailCall"):
+            open_calls.append(step.end or step.unfinished)
+        else:
+            yield step.end or step.unfinished
+    yield from reversed(open_calls)
 
 
 def network_of(inference):
