@@ -13,7 +13,7 @@ from model import Size, parameters, quantise, write_model
 
 SIZE = Size(blocks=12, width=768, hidden=2048, vocabulary=32000)
 PHASES = ["prompt", "generation"]
-TOKENS = 64
+PROMPT, GENERATED = 64, 32
 REPETITIONS = 3
 
 
@@ -29,7 +29,7 @@ def require_whole_capture(nnsnoop: str, capture: Path) -> None:
     """A recorder that missed the nodes would look cheap."""
     report = json.loads(subprocess.check_output([nnsnoop, "report", "--json", capture]))
     networks = report["networks"]
-    if (sum(network["inferences"] for network in networks) < TOKENS * REPETITIONS
+    if (sum(network["inferences"] for network in networks) < GENERATED * REPETITIONS
             or not all(network["layers"] for network in networks) or report["losses"]["records"]):
         sys.exit("bench: the capture lacks inferences or layers")
 
@@ -72,7 +72,7 @@ def main() -> None:
         model = quantise(options.programs, write_model(Path(folder, "model.gguf"), SIZE), "q8_0")
         print(f"{parameters(SIZE) / 1e6:.0f} M parameters, q8_0, {options.threads} threads, "
               f"medians of {options.rounds} rounds", flush=True)
-        bench = [options.programs / "llama-bench", "-m", model, "-p", TOKENS, "-n", TOKENS,
+        bench = [options.programs / "llama-bench", "-m", model, "-p", PROMPT, "-n", GENERATED,
                  "-r", REPETITIONS, "-t", options.threads, "-o", "json"]
         print_costs(measure(options.nnsnoop, list(map(str, bench)), Path(folder, "run.data"),
                             options.rounds))

@@ -4,7 +4,7 @@ import json
 
 from ggml_support import LLAMA, SLEEPING_WORKERS, GgmlCase, duration, nodes_of
 from model import Size, quantise, write_model
-from timeline import layer_of
+from timeline import layer_of, network_of
 
 SIZE = Size(blocks=3, width=512, hidden=1536, vocabulary=4096)
 PROMPT, GENERATED, REPETITIONS = 64, 16, 3
@@ -58,8 +58,8 @@ class LlamaBench(GgmlCase):
             self.assert_most_of(sum(map(duration, inferences)), sum(result["samples_ns"]))
 
     def test_a_growing_context_declares_no_more_networks(self):
-        self.bench("q4_0", generated=260, repetitions=1, threads=1)  # shapes change at 256
-        self.assertEqual(len(self.capture().networks), 2)
+        _, tokens = self.bench(generated=260, repetitions=1, threads=1)  # shapes change at 256
+        self.assertEqual(len(set(map(network_of, tokens))), 1)
 
     def test_attaching_in_mid_graph_records_only_whole_graphs(self):
         model = write_model(self.folder / "model.gguf", SIZE)
