@@ -15,7 +15,7 @@ enum class Fault {
 void standin_observe(const std::string &name);
 
 void *standin_load();
-bool standin_run(void *network, bool imports_inputs);
+bool standin_run(void *handle, bool imports_inputs);
 /* Makes the list of layers endless. Later runs must import their inputs, and it cannot be unloaded.
  */
 void standin_tangle(void *network);

@@ -197,18 +197,20 @@ int libraries_probe(struct libraries *libraries, struct library *library, pid_t 
 	return 1;
 }
 
+#ifdef __aarch64__
+static const u8 breakpoint[] = { 0xa0, 0x00, 0x20, 0xd4 };
+#else
+static const u8 breakpoint[] = { 0xcc };
+#endif
+
 int library_check_breakpoints(const struct library *library, const struct mapping *mapping)
 {
-	static const u8 breakpoints[][4] = {
-		[ARCH_X86_64] = { 0xcc }, [ARCH_ARM64] = { 0xa0, 0x00, 0x20, 0xd4 }
-	};
 	u64 within = library->plan->sites[0].file_offset - mapping->offset;
-	size_t size = HOST_ARCHITECTURE == ARCH_X86_64 ? 1 : 4;
-	u8 code[4];
+	u8 code[sizeof(breakpoint)];
 
 	if (within >= mapping->end - mapping->start ||
-	    !process_read(mapping->tid, mapping->start + within, code, size) ||
-	    !memcmp(code, breakpoints[HOST_ARCHITECTURE], size))
+	    !process_read(mapping->tid, mapping->start + within, code, sizeof(code)) ||
+	    !memcmp(code, breakpoint, sizeof(code)))
 		return 0;
 	return fail(
 		ENOTSUP,
