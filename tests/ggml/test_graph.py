@@ -97,7 +97,7 @@ class Graph(GgmlCase):
 
     def test_all_threads_gives_each_worker_every_node(self):
         self.capture = lambda: ThreadedCapture(self.output.read_bytes())
-        process = self.launch("4:2", "4:2", threads=3, arguments=["--all-threads"])
+        process = self.launch(*["4:8"] * 10, threads=3, arguments=["--all-threads"])
         for inference, graph in zip(*self.collect(process)):
             by_thread = defaultdict(list)
             for step in inference.children:

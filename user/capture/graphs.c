@@ -170,6 +170,19 @@ static const struct execution *find_leader(const struct graph *graph, const stru
 	return NULL;
 }
 
+/* A worker can leave the barrier, and reach its next node, before the leading thread does. */
+static void end_previous(struct graph *graph, size_t count, const struct worker_hit *hit)
+{
+	while (count > graph->nr_steps) {
+		struct execution *previous = &graph->executions[--count];
+
+		if (previous->tid == hit->tid) {
+			previous->end_ns = min(previous->end_ns, hit->time);
+			return;
+		}
+	}
+}
+
 /* A worker's part of a node ends at the barrier, where the leading thread's does. */
 static int add_workers(struct traced_process *process, struct graph *graph,
 		       struct inference *inference)
@@ -183,12 +196,14 @@ static int add_workers(struct traced_process *process, struct graph *graph,
 		const struct execution *leader =
 			hit->time <= inference->end_ns ? find_leader(graph, hit, &near) : NULL;
 
-		if (leader)
+		if (leader) {
+			end_previous(graph, inference->nr_executions, hit);
 			graph->executions[inference->nr_executions++] =
 				(struct execution){ hit->time, max(hit->time, leader->end_ns),
 						    leader->layer, hit->tid, leader->unfinished };
-		else if (process->nr_open_graphs)
+		} else if (process->nr_open_graphs) {
 			process->worker_hits[kept++] = *hit;
+		}
 	}
 	process->nr_worker_hits = kept;
 	if (inference->nr_executions > graph->nr_steps) {
