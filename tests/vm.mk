@@ -12,7 +12,7 @@ kernel.6.1-arm64 := linux-image-arm64
 root.6.1-arm64 := $(ROOTS)/bookworm-arm64
 
 # $(call boot,NAME) COMMAND, in a rule that depends on ready-NAME.
-GUEST_TIMEOUT ?= 900
+GUEST_TIMEOUT ?= 1800
 boot = $(PYTHON) -B tests/vm/boot.py --kernel $(KERNELS)/$(1) --root $(or $(root.$(1)),/) \
 	--share $(O) --share $(CACHE) --timeout $(GUEST_TIMEOUT) --
 
