@@ -49,19 +49,19 @@ static int emit(struct decoder *decoder, const struct traced_thread *thread,
 }
 
 static int close_span(struct decoder *decoder, struct traced_thread *thread,
-		      const struct call *call, struct inference *alone, bool is_tail_call)
+		      const struct call *call, struct inference alone, bool is_tail_call)
 {
-	struct waits waits = waits_settle(&call->waits_so_far, alone->end_ns - call->start_ns);
+	struct waits waits = waits_settle(&call->waits_so_far, alone.end_ns - call->start_ns);
 	const struct waits both[] = { waits, waits };
-	struct execution span = { call->start_ns, alone->end_ns,
+	struct execution span = { call->start_ns, alone.end_ns,
 				  call->function->layer + is_tail_call, thread->tid,
-				  alone->unfinished };
+				  alone.unfinished };
 
 	if (call->owner == NO_SLOT) {
-		alone->executions = &span;
-		alone->nr_executions = 1;
-		alone->waits = call->has_waits ? both : NULL;
-		return emit(decoder, thread, NULL, alone);
+		alone.executions = &span;
+		alone.nr_executions = 1;
+		alone.waits = call->has_waits ? both : NULL;
+		return emit(decoder, thread, NULL, &alone);
 	}
 	if (call->slot != NO_SLOT) {
 		thread->calls[call->owner].spans[call->slot] = span;
@@ -84,7 +84,7 @@ static int close_call(struct decoder *decoder, struct traced_thread *thread, con
 		return 0;
 	}
 	if (!call->function->is_inference)
-		return close_span(decoder, thread, call, &inference, is_tail_call);
+		return close_span(decoder, thread, call, inference, is_tail_call);
 	if (call->has_overflowed)
 		inference.unfinished = "it has over a million spans, and the rest are left out";
 	call->waits[0] = waits_settle(&call->waits_so_far, inference.end_ns - call->start_ns);

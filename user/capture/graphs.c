@@ -158,16 +158,15 @@ static int compare_starts(const void *left, const void *right)
 	return (a->start_ns > b->start_ns) - (a->start_ns < b->start_ns);
 }
 
-/* The step of a worker's hit is near the one that the leading thread was in at the time. */
-static const struct execution *find_leader(const struct graph *graph, const struct worker_hit *hit,
-					   size_t *near)
+/* The step of a worker's hit is near the one that the leading thread was in; nr_steps if none. */
+static size_t find_step(const struct graph *graph, const struct worker_hit *hit, size_t *near)
 {
 	while (*near + 1 < graph->nr_steps && graph->executions[*near + 1].start_ns <= hit->time)
 		++*near;
 	for (size_t i = *near - min(*near, 1); i < graph->nr_steps && i <= *near + 1; i++)
 		if (graph->steps[i].node.tensor == hit->tensor && hit->time >= graph->start_ns)
-			return &graph->executions[i];
-	return NULL;
+			return i;
+	return graph->nr_steps;
 }
 
 /* A worker can leave the barrier, and reach its next node, before the leading thread does. */
@@ -193,10 +192,12 @@ static int add_workers(struct traced_process *process, struct graph *graph,
 		return -ENOMEM;
 	for (size_t i = 0; i < process->nr_worker_hits; i++) {
 		const struct worker_hit *hit = &process->worker_hits[i];
-		const struct execution *leader =
-			hit->time <= inference->end_ns ? find_leader(graph, hit, &near) : NULL;
+		size_t step = hit->time <= inference->end_ns ? find_step(graph, hit, &near) :
+							       graph->nr_steps;
 
-		if (leader) {
+		if (step < graph->nr_steps) {
+			const struct execution *leader = &graph->executions[step];
+
 			end_previous(graph, inference->nr_executions, hit);
 			graph->executions[inference->nr_executions++] =
 				(struct execution){ hit->time, max(hit->time, leader->end_ns),
