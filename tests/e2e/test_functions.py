@@ -183,10 +183,11 @@ class Options(Shapes):
         capture, _ = self.trace("load a chain 2", "run a 1", env=REFERENCE, arguments=[
             "--span=libarmnn.so:armnn::IRuntime::Create",
             "--span=libarmnn.so:armnn::LoadedNetwork::Execute"])
-        before, inference, within = sorted(capture.inferences, key=lambda call: call.start.time)
-        self.assertEqual(list(map(execution_order, (before, inference, within))),
-                         [["armnn::IRuntime::Create"], chain_order(2),
-                          ["armnn::LoadedNetwork::Execute"]])
+        # Whether Execute's span or its inference starts first depends on the architecture.
+        before, within, inference = sorted(capture.inferences, key=execution_order)
+        self.assertEqual(list(map(execution_order, (before, within, inference))),
+                         [["armnn::IRuntime::Create"], ["armnn::LoadedNetwork::Execute"],
+                          chain_order(2)])
         self.assertLess(before.end.time, inference.start.time)
         _, first, last, _ = inference.children
         self.assertLess(within.start.time, first.start.time)
