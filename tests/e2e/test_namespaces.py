@@ -6,7 +6,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from support import NNSNOOP, SUBJECT, TestCase
+from support import NNSNOOP, SUBJECT, TestCase, wait_until
 
 CLONE_NEWPID = 0x20000000
 
@@ -116,12 +116,18 @@ class Ids(ContainerCase):
     def test_target_in_a_namespace(self):
         subject = Container(self).subject("load a chain 2")
         recorder = self.attach(subject)
-        subject.do("run a 1", "leave", "run a 1")
+        subject.do("run a 1")
+        self.assertEqual(threads_of(self.stop(recorder)), [subject.pid])
+        # Between captures, because perf-event links leave a gap when the main thread exits.
+        subject.do("leave")
+        wait_until(lambda: not Path(f"/proc/{subject.pid}/maps").read_text())
         worker, = {int(tid) for tid in os.listdir(f"/proc/{subject.pid}/task")} - {subject.pid}
+        recorder = self.attach(subject)
+        subject.do("run a 1")
         capture = self.stop(recorder)
         self.assertNotEqual(subject.subject_pid, subject.pid)
         self.assertEqual(processes_of(capture), [subject.pid])
-        self.assertEqual(threads_of(capture), [subject.pid, worker])
+        self.assertEqual(threads_of(capture), [worker])
 
     def test_both_in_one_namespace(self):
         container = Container(self)

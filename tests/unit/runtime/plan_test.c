@@ -72,7 +72,7 @@ static void sites_on_the_hot_path_are_emulated(void **state)
 		assert_true(plan->sites[i].is_emulated || plan->sites[i].role >= SITE_THROW);
 	}
 	for (int role = 0; role < NR_SITE_ROLES; role++)
-		assert_int_equal(counts[role], role == SITE_STEP ? 3 : 1);
+		assert_int_equal(counts[role], role == SITE_STEP ? 3 : role <= SITE_RETIRE);
 	assert_string_equal(plan->missing, "");
 	free(plan);
 }
