@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "util/error.h"
+#include "util/hash.h"
 #include "util/text.h"
 
 #define LIBRARY_PREFIX "libggml-"
@@ -38,11 +39,6 @@ bool ggml_step_is_sound(const struct plan *plan, const struct graph_step *step)
 	       has_named_type(plan, &node->output);
 }
 
-static u64 mix(u64 hash, u64 value)
-{
-	return ((hash ^ hash >> 31) + value) * 0x9e3779b97f4a7c15ULL;
-}
-
 u64 ggml_hash_step(const struct plan *plan, u64 hash, const struct graph_step *step)
 {
 	const struct node_detail *node = &step->node;
@@ -53,13 +49,13 @@ u64 ggml_hash_step(const struct plan *plan, u64 hash, const struct graph_step *s
 			   starts_with(op, "MUL_MAT");
 
 	for (size_t i = 0; i < sizeof(node->name) && node->name[i]; i++)
-		hash = mix(hash, (u8)node->name[i]);
-	hash = mix(mix(mix(hash, text_hash(op)), node->output.type), step->is_fused);
+		hash = hash_mix(hash, (u8)node->name[i]);
+	hash = hash_mix(hash_mix(hash_mix(hash, text_hash(op)), node->output.type), step->is_fused);
 	for (int i = 0; i < MAX_SOURCES; i++)
-		hash = mix(hash, node->sources[i].type);
+		hash = hash_mix(hash, node->sources[i].type);
 	for (int i = 0; has_weights && i < 4; i++)
-		hash = mix(hash, node->sources[0].sizes[i]);
-	return step->is_split ? mix(mix(hash, node->backend), node->nr_nodes) : hash;
+		hash = hash_mix(hash, node->sources[0].sizes[i]);
+	return step->is_split ? hash_mix(hash_mix(hash, node->backend), node->nr_nodes) : hash;
 }
 
 static char *describe_shapes(const struct plan *plan, const struct node_shape *shapes, int count)

@@ -78,14 +78,6 @@ bool is_runtime_name(const char *path)
 	return false;
 }
 
-bool plan_has_steps(const struct plan *plan, u8 path)
-{
-	for (u32 i = 0; i < plan->nr_sites; i++)
-		if (plan->sites[i].role == SITE_STEP && plan->sites[i].path == path)
-			return true;
-	return false;
-}
-
 const char *site_role_name(enum site_role role)
 {
 	static const char *const names[NR_SITE_ROLES] = {

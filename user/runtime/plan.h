@@ -47,8 +47,6 @@ int plan_derive(int fd, struct plan **result);
 /* Whether a file is named as a runtime's library would be. */
 bool is_runtime_name(const char *path);
 
-/* Whether the plan times the workloads of @path. */
-bool plan_has_steps(const struct plan *plan, u8 path);
 const char *site_role_name(enum site_role role);
 
 /* Appends to a list such as struct plan's @missing. */

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "util/error.h"
+#include "util/hash.h"
 
 int open_regular_file(const char *path)
 {
@@ -34,7 +35,7 @@ u64 file_version(const struct stat *status)
 	u64 version = 0;
 
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
-		version = ((version ^ version >> 31) + parts[i]) * 0x9e3779b97f4a7c15ULL;
+		version = hash_mix(version, parts[i]);
 	return version;
 }
 

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "util/error.h"
+#include "util/hash.h"
 
 size_t utf8_decode(const char *text, u32 *code)
 {
@@ -88,6 +89,6 @@ u64 text_hash(const char *text)
 	u64 hash = 0;
 
 	for (; *text; text++)
-		hash = ((hash ^ hash >> 31) + (u8)*text) * 0x9e3779b97f4a7c15ULL;
+		hash = hash_mix(hash, (u8)*text);
 	return hash;
 }
