@@ -194,7 +194,7 @@ static int lift_filter(struct targets *targets, struct awaited *awaited, u64 sin
 
 	if (process_inspect(awaited->pid, &info))
 		return 0;
-	was_blind = !collector->programs.has_multi_links || info.live_thread == info.pid;
+	was_blind = !collector->programs.linker.has_multi_links || info.live_thread == info.pid;
 	awaited->is_unfiltered = true;
 	for (int i = 0; err >= 0 && i < MAX_LIBRARIES; i++) {
 		struct library *library = targets->libraries.slots[i];
