@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 #define ZLIB_CONST
 #include <zlib.h>
@@ -19,6 +20,12 @@
 #define GZIP_WINDOW_BITS  (MAX_WBITS + 16)
 #define GZIP_MEMORY_LEVEL 8
 #define OPEN_FLAGS	  (O_WRONLY | O_NOFOLLOW | O_NOCTTY | O_CLOEXEC)
+
+#define TORRENT_SIZE (256 << 10)
+
+#ifndef RWF_DONTCACHE
+#define RWF_DONTCACHE 0x80 /* Linux 6.14 */
+#endif
 
 /* A place at which the file can end. */
 struct mark {
@@ -36,6 +43,7 @@ struct capture_file {
 	bool created;
 	bool compressed;
 	bool is_finished;
+	bool needs_cache; /* the kernel or the file system lacks RWF_DONTCACHE */
 	u64 size;
 	struct mark marks[2]; /* the latest first */
 	z_stream deflater;
@@ -54,10 +62,23 @@ static int fail_write(const struct capture_file *file, int code)
 	return fail(code, "cannot write %s: %s; %s", file->path, strerror(code), remedy);
 }
 
+/* A torrent would push the traced program's files out of the page cache, and pay for new pages. */
+static ssize_t write_some(struct capture_file *file, const u8 *data, size_t size)
+{
+	const struct iovec vector = { (void *)data, size };
+	ssize_t written;
+
+	if (size < TORRENT_SIZE || file->needs_cache)
+		return write(file->fd, data, size);
+	written = pwritev2(file->fd, &vector, 1, -1, RWF_DONTCACHE);
+	file->needs_cache = written < 0;
+	return written < 0 ? write(file->fd, data, size) : written;
+}
+
 static void write_all(struct capture_file *file, const u8 *data, size_t size)
 {
 	while (size && !file->error) {
-		ssize_t written = write(file->fd, data, size);
+		ssize_t written = write_some(file, data, size);
 
 		if (written > 0) {
 			data += written;
@@ -287,7 +308,7 @@ static int create(const char *path, bool must_be_new, struct capture_file **resu
 
 	if (!file)
 		return fail_no_memory();
-	file->output = (struct packet_output){ write_packets, flush_packets };
+	file->output = (struct packet_output){ write_packets, flush_packets, true };
 	file->fd = -1;
 	file->compressed = ends_with(path, ".gz");
 	if (file->compressed &&

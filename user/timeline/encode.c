@@ -101,24 +101,3 @@ u8 *encode_label(u8 *at, u64 guid, const char *text, size_t length)
 {
 	return put_string(put_u64(put_u32(at, MESSAGE_LABEL), guid), text, length);
 }
-
-u8 *encode_entity(u8 *at, u64 guid)
-{
-	return put_u64(put_u32(at, MESSAGE_ENTITY), guid);
-}
-
-u8 *encode_event_class(u8 *at, u64 guid, u64 name)
-{
-	return put_u64(put_u64(put_u32(at, MESSAGE_EVENT_CLASS), guid), name);
-}
-
-u8 *encode_link(u8 *at, enum link_type type, u64 guid, u64 head, u64 tail, u64 attribute)
-{
-	at = put_u32(put_u32(at, MESSAGE_LINK), type);
-	return put_u64(put_u64(put_u64(put_u64(at, guid), head), tail), attribute);
-}
-
-u8 *encode_event(u8 *at, u64 time_ns, u32 tid, u64 guid)
-{
-	return put_u64(put_u32(put_u64(put_u32(at, MESSAGE_EVENT), time_ns), tid), guid);
-}

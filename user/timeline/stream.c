@@ -29,12 +29,16 @@ static void write_buffer(struct stream *stream)
 	if (size && !stream->error)
 		stream->error = stream->output->write(stream->output, stream->buffer, size);
 	stream->has_spilled = true;
+	stream->written += size;
+	stream->batch_size =
+		min(max(stream->written / 8, MIN_BATCH_SIZE),
+		    stream->output->takes_large_writes ? MAX_BATCH_SIZE : MIN_BATCH_SIZE);
 	open_packet(stream, stream->buffer);
 }
 
 static void next_packet(struct stream *stream)
 {
-	if (stream->buffer + sizeof(stream->buffer) - stream->end < MAX_PACKET_SIZE)
+	if (stream->buffer + 2 * stream->batch_size - stream->end < MAX_PACKET_SIZE)
 		write_buffer(stream);
 	else
 		open_packet(stream, close_packet(stream));
@@ -76,6 +80,7 @@ void stream_start(struct stream *stream, struct packet_output *output, u32 pid,
 	u8 *at = encode_metadata(stream->buffer, pid, process_name);
 
 	stream->output = output;
+	stream->batch_size = MIN_BATCH_SIZE;
 	open_packet(stream, encode_message_directory(encode_counter_directory(at)));
 	declare_words(stream, WORD_NAME, WORD_END_OF_LIFE);
 	declare_words(stream, WORD_END_OF_LIFE + 1, NR_WORDS - 1);
@@ -88,6 +93,13 @@ int stream_flush(struct stream *stream)
 	if (!stream->error)
 		stream->error = stream->output->flush(stream->output);
 	return stream->error;
+}
+
+int stream_end_record(struct stream *stream)
+{
+	if (stream->end < stream->buffer + stream->batch_size && !stream->has_spilled)
+		return stream->error;
+	return stream_flush(stream);
 }
 
 static void declare_link(struct stream *stream, enum link_type type, u64 head, u64 tail,
@@ -137,8 +149,30 @@ void stream_retain(struct stream *stream, u64 head, u64 tail, enum word attribut
 
 void stream_event(struct stream *stream, u64 entity, enum word event_class, u64 time_ns, u32 tid)
 {
-	u64 event = ++stream->last_guid;
+	u8 *at = reserve(stream, EVENT_SIZE + LINK_SIZE);
+	u64 event = stream->last_guid + 1;
 
-	encode_event(reserve(stream, EVENT_SIZE), time_ns, tid, event);
-	declare_link(stream, LINK_EXECUTION, entity, event, stream->event_classes[event_class]);
+	at = encode_event(at, time_ns, tid, event);
+	encode_link(at, LINK_EXECUTION, event + 1, entity, event,
+		    stream->event_classes[event_class]);
+	stream->last_guid = event + 1;
+}
+
+/* Nearly all of a capture is these, so they are encoded in one go. */
+u64 stream_begin_execution(struct stream *stream, u64 inference, u64 workload, u64 time_ns, u32 tid)
+{
+	u8 *at = reserve(stream, ENTITY_SIZE + 4 * LINK_SIZE + EVENT_SIZE);
+	const u64 *words = stream->words;
+	u64 guid = stream->last_guid + 1;
+
+	at = encode_entity(at, guid);
+	at = encode_link(at, LINK_LABEL, guid + 1, guid, words[WORD_WORKLOAD_EXECUTION],
+			 words[WORD_TYPE]);
+	at = encode_link(at, LINK_RETENTION, guid + 2, inference, guid, words[WORD_CHILD]);
+	at = encode_link(at, LINK_RETENTION, guid + 3, workload, guid, words[WORD_EXECUTION_OF]);
+	at = encode_event(at, time_ns, tid, guid + 4);
+	encode_link(at, LINK_EXECUTION, guid + 5, guid, guid + 4,
+		    stream->event_classes[WORD_START_OF_LIFE]);
+	stream->last_guid = guid + 5;
+	return guid;
 }

@@ -10,22 +10,33 @@
 #include "timeline/label.h"
 #include "timeline/writer.h"
 
+/*
+ * A large write costs the kernel half as much a byte, but is all lost if the disk fills. So
+ * batches grow with the stream, to an eighth of what it has written.
+ */
+#define MIN_BATCH_SIZE (32ULL << 10)
+#define MAX_BATCH_SIZE (512ULL << 10)
+
 struct stream {
 	struct packet_output *output;
 	int error;
 	bool has_spilled; /* the buffer filled since the last flush */
+	u64 written;
+	u64 batch_size;
 	u64 last_guid;
 	u64 words[NR_WORDS];
 	u64 event_classes[NR_WORDS];
 	u8 *packet; /* the open one, whose header is written when it closes */
 	u8 *end;
-	u8 buffer[16 * MAX_PACKET_SIZE];
+	u8 buffer[2 * MAX_BATCH_SIZE];
 };
 
 /* Queues the metadata, the directories and the words. @stream must be zeroed. */
 void stream_start(struct stream *stream, struct packet_output *output, u32 pid,
 		  const char *process_name);
 int stream_flush(struct stream *stream);
+/* Flushes if a batch is due. Between records is where the output can end if the disk fills. */
+int stream_end_record(struct stream *stream);
 
 /* Returns the new entity's GUID. */
 u64 stream_entity(struct stream *stream);
@@ -35,5 +46,8 @@ void stream_text(struct stream *stream, u64 entity, enum word attribute, const c
 void stream_number(struct stream *stream, u64 entity, enum word attribute, u64 number);
 void stream_retain(struct stream *stream, u64 head, u64 tail, enum word attribute);
 void stream_event(struct stream *stream, u64 entity, enum word event_class, u64 time_ns, u32 tid);
+/* An execution of @workload in @inference, with its start event. Returns its GUID. */
+u64 stream_begin_execution(struct stream *stream, u64 inference, u64 workload, u64 time_ns,
+			   u32 tid);
 
 #endif

@@ -30,15 +30,6 @@ static struct timeline_writer *writer_of(struct sink *sink)
 	return container_of(sink, struct timeline_writer, sink);
 }
 
-/* Flushes between records, so that the output knows where it can end if the disk fills. */
-static int end_record(struct timeline_writer *writer)
-{
-	if (timeline_writer_buffered(writer) < sizeof(writer->stream.buffer) / 2 &&
-	    !writer->stream.has_spilled)
-		return writer->stream.error;
-	return stream_flush(&writer->stream);
-}
-
 static void free_network(void *value)
 {
 	struct declared_network *declared = value;
@@ -142,7 +133,7 @@ static int write_network(struct sink *sink, struct network *network)
 		err = hashmap_put(&writer->networks, network->id, declared);
 	if (err)
 		free_network(declared);
-	return err ?: end_record(writer);
+	return err ?: stream_end_record(&writer->stream);
 }
 
 static int fail_undeclared(const struct network *network)
@@ -159,7 +150,7 @@ static int write_network_end(struct sink *sink, struct network *network, u64 tim
 		return fail_undeclared(network);
 	stream_event(&writer->stream, declared->guid, WORD_END_OF_LIFE, time_ns, tid);
 	free_network(declared);
-	return end_record(writer);
+	return stream_end_record(&writer->stream);
 }
 
 static int declare_binding_workloads(struct stream *stream, struct declared_network *declared,
@@ -192,12 +183,9 @@ static void write_waits(struct stream *stream, u64 entity, const struct waits *w
 static void write_execution(struct stream *stream, const struct execution *execution,
 			    const struct waits *waits, u64 inference, u64 workload)
 {
-	u64 guid = stream_entity(stream);
+	u64 guid = stream_begin_execution(stream, inference, workload, execution->start_ns,
+					  execution->tid);
 
-	stream_type(stream, guid, WORD_WORKLOAD_EXECUTION);
-	stream_retain(stream, inference, guid, WORD_CHILD);
-	stream_retain(stream, workload, guid, WORD_EXECUTION_OF);
-	stream_event(stream, guid, WORD_START_OF_LIFE, execution->start_ns, execution->tid);
 	if (waits &&
 	    (waits->runnable_ns || waits->blocked_ns || waits->migrations || waits->major_faults))
 		write_waits(stream, guid, waits);
@@ -235,7 +223,7 @@ static int write_inference(struct sink *sink, const struct inference *inference)
 	stream_text(stream, guid, WORD_REASON, inference->unfinished);
 	stream_event(stream, guid, end_class(inference->unfinished), inference->end_ns,
 		     inference->tid);
-	return end_record(writer);
+	return stream_end_record(&writer->stream);
 }
 
 static int write_task(struct sink *sink, const struct task *task)
@@ -250,7 +238,7 @@ static int write_task(struct sink *sink, const struct task *task)
 	stream_text(stream, guid, WORD_NAME, task->name);
 	stream_number(stream, guid, WORD_PROCESS_ID, task->pid);
 	stream_number(stream, guid, WORD_THREAD_ID, task->tid);
-	return end_record(writer_of(sink));
+	return stream_end_record(stream);
 }
 
 static int write_loss(struct sink *sink, const struct loss *loss)
@@ -264,7 +252,7 @@ static int write_loss(struct sink *sink, const struct loss *loss)
 	stream_text(stream, guid, WORD_REASON, loss->reason);
 	stream_event(stream, guid, WORD_START_OF_LIFE, loss->start_ns, 0);
 	stream_event(stream, guid, WORD_END_OF_LIFE, loss->end_ns, 0);
-	return end_record(writer_of(sink));
+	return stream_end_record(stream);
 }
 
 static int flush_writer(struct sink *sink)

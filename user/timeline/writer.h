@@ -11,6 +11,7 @@ struct packet_output {
 	int (*write)(struct packet_output *output, const void *data, size_t size);
 	/* What was written so far ends with a whole record. */
 	int (*flush)(struct packet_output *output);
+	bool takes_large_writes;
 };
 
 struct timeline_writer;
