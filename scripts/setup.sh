@@ -18,9 +18,10 @@ demo) wanted="$build $demo" ;;
 check) wanted="$build $demo $check" ;;
 vm) wanted="$build $demo $check $vm" ;;
 lint) wanted="$build $demo $lint" ;;
+bench) wanted="$build $demo python3 bpftrace linux-perf" ;;
 all) wanted="$build $demo $check $vm $lint" ;;
 *)
-	echo "usage: $0 [build|demo|check|vm|lint|all]" >&2
+	echo "usage: $0 [build|demo|check|vm|lint|bench|all]" >&2
 	exit 2
 	;;
 esac

@@ -50,10 +50,11 @@ $(SUBJECT_OBJECTS): $(O)/%.o: %.cpp
 
 $(SUBJECTS)/subject $(SUBJECTS)/subject-runpath: $(SUBJECTS)/subject.o
 $(SUBJECTS)/subject-runpath: SUBJECT_LIBS := -Wl,--enable-new-dtags,-rpath,'$$ORIGIN/lib'
+$(SUBJECTS)/runner: $(SUBJECTS)/runner.o
 $(SUBJECTS)/demo: $(SUBJECTS)/demo.o
 $(SUBJECTS)/demo: SUBJECT_LIBS := -larmnnTfLiteParser
 
-$(SUBJECT_PROGRAMS): $(SUBJECT_SHARED)
+$(SUBJECT_PROGRAMS) $(SUBJECTS)/runner: $(SUBJECT_SHARED)
 	$(say) LINK $@
 	$(Q)$(CXX) -pthread $(SYSROOT_FLAGS) -o $@ $^ $(SUBJECT_LIBS) $(ARMNN_LDFLAGS) -larmnn
 

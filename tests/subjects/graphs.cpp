@@ -117,9 +117,9 @@ static void build_classifier(Blueprint &graph)
 	output(graph, connect(graph.layers->AddSoftmaxLayer({}, "softmax"), { last }, classes));
 }
 
-static void build_chain(Blueprint &graph, size_t length)
+static void build_chain(Blueprint &graph, size_t length, const TensorInfo &info = floats())
 {
-	Slot last = input(graph);
+	Slot last = input(graph, info);
 
 	for (size_t i = 1; i <= length; i++)
 		last = relu(graph, last, numbered("relu", i));
@@ -238,6 +238,9 @@ Blueprint make_graph(const std::string &kind, const std::string &argument)
 		build_typed(graph, argument);
 	else if (kind == "chain")
 		build_chain(graph, std::stoul(argument));
+	else if (kind == "wide")
+		build_chain(graph, 8,
+			    floats({ 1, static_cast<unsigned int>(std::stoul(argument)) }));
 	else if (kind == "random")
 		build_random(graph, std::stoul(argument));
 	else if (kind == "named")

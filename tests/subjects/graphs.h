@@ -18,7 +18,8 @@ struct Blueprint {
 /*
  * @kind is one of: normalization, conv, classifier, imported, debug, quantized, constants, lanes,
  * split, broken, an input of the data type "typed" @argument,
- * "chain" of @argument layers, "random" with the seed @argument, or one layer "named" @argument.
+ * "chain" of @argument layers, eight layers that are "wide" by @argument elements,
+ * "random" with the seed @argument, or one layer "named" @argument.
  */
 Blueprint make_graph(const std::string &kind, const std::string &argument = "");
 
