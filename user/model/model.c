@@ -29,6 +29,7 @@ void network_put(struct network *network)
 	network_clear_layers(network);
 	free(network->runtime);
 	free(network->missing);
+	free(network->sampling);
 	free(network);
 }
 

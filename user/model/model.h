@@ -36,6 +36,7 @@ struct network {
 	bool loaded_earlier;  /* start_ns is the first sighting: the load was not observed */
 	char *runtime;	      /* "Arm NN 22.0.0" */
 	char *missing;	      /* what could not be recorded of this network, and why */
+	char *sampling;	      /* "1s/60s" if only inferences within such windows have executions */
 	struct layer *layers; /* producers before consumers */
 	u32 nr_layers;
 	size_t layer_capacity;
@@ -71,6 +72,12 @@ struct inference {
 	/* NULL unless the scheduler was followed. Else the inference's, then one per execution. */
 	const struct waits *waits;
 };
+
+/* Whether it has only its total, and so must stay out of whatever layers are compared with. */
+static inline bool is_sampled_out(const struct inference *inference)
+{
+	return inference->network->sampling && !inference->nr_executions;
+}
 
 static inline const struct waits *execution_waits(const struct inference *inference, u32 index)
 {

@@ -45,7 +45,8 @@ static size_t heap_cost(void *block)
 static size_t network_cost(struct network *network)
 {
 	size_t cost = heap_cost(network) + heap_cost(network->layers) +
-		      heap_cost(network->runtime) + heap_cost(network->missing);
+		      heap_cost(network->runtime) + heap_cost(network->missing) +
+		      heap_cost(network->sampling);
 
 	for (u32 i = 0; i < network->nr_layers; i++) {
 		const struct layer *layer = &network->layers[i];

@@ -115,7 +115,8 @@ static bool copy_network(struct network *copy, const struct network *network)
 			return false;
 	}
 	return copy_text(&copy->runtime, network->runtime) &&
-	       copy_text(&copy->missing, network->missing);
+	       copy_text(&copy->missing, network->missing) &&
+	       copy_text(&copy->sampling, network->sampling);
 }
 
 static int convert_network(struct sink *sink, struct network *network)

@@ -114,6 +114,8 @@ static char **text_field(struct entity *entity, enum word attribute)
 		return network ? &network->runtime : NULL;
 	case WORD_MISSING:
 		return network ? &network->missing : NULL;
+	case WORD_SAMPLING:
+		return network ? &network->sampling : NULL;
 	default:
 		return NULL;
 	}

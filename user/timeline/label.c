@@ -44,6 +44,7 @@ static const struct {
 	[WORD_UNFINISHED] = { "unfinished", "NNSNOOP_UNFINISHED" },
 	[WORD_WAITS] = { "waits" },
 	[WORD_BATCH] = { "batch" },
+	[WORD_SAMPLING] = { "sampling" },
 };
 
 const char *word_text(enum word word)

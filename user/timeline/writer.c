@@ -116,6 +116,7 @@ static int declare_network(struct stream *stream, struct declared_network *decla
 	stream_number(stream, guid, WORD_PROCESS_ID, network->pid);
 	stream_text(stream, guid, WORD_RUNTIME, network->runtime);
 	stream_text(stream, guid, WORD_MISSING, network->missing);
+	stream_text(stream, guid, WORD_SAMPLING, network->sampling);
 	if (network->loaded_earlier)
 		stream_number(stream, guid, WORD_LOADED_EARLIER, 1);
 	for (u32 i = 0; i < declared->nr_layers && !err; i++)
