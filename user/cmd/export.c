@@ -59,6 +59,7 @@ static int write_stats(const struct export *export, FILE *out)
 	err = read_stats(export->paths, export->nr_paths, &export->selection, &stats);
 	if (!err) {
 		warn_of_gaps(&stats);
+		stats_notice_sampling(&stats);
 		export->format->print_stats(out, &stats);
 	}
 	stats_clear(&stats);

@@ -76,6 +76,7 @@ static void warn_of_gaps(const struct stats *stats)
 			notice("network %llu is missing: %s", entry->network->id,
 			       entry->network->missing);
 	}
+	stats_notice_sampling(stats);
 	if (unfinished)
 		notice("left out %llu unfinished inference%s", unfinished, plural(unfinished));
 	if (executions)

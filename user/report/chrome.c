@@ -124,6 +124,10 @@ static int put_whole_inference(struct chrome_trace *trace, const struct inferenc
 	if (inference->batch)
 		fprintf(trace->out, ",\"batch\":%u", inference->batch);
 	put_argument(trace->out, "missing", network->missing);
+	put_argument(trace->out, "sampling", network->sampling);
+	if (network->sampling)
+		fprintf(trace->out, ",\"has_layers\":%s",
+			is_sampled_out(inference) ? "false" : "true");
 	put_argument(trace->out, "reason", inference->unfinished);
 	if (inference->waits && !inference->unfinished)
 		json_waits(trace->out, inference->end_ns - inference->start_ns, inference->waits);

@@ -65,14 +65,16 @@ static void print_row(FILE *out, const struct network_stats *entry, enum group_b
 	print_field(out, entry->source);
 	print_waits(out, timing);
 	print_field(out, phase_name(entry->phase));
-	fputc('\n', out);
+	print_field(out, entry->network->sampling);
+	fprintf(out, ",%llu\n", stats_covered(entry)->count);
 }
 
 int print_csv_report(FILE *out, const struct stats *stats, const struct report_options *options)
 {
 	fputs("pid,network,layer,operator,backend,count,total_ns,mean_ns,p50_ns,p99_ns,max_ns,"
 	      "min_ns,p90_ns,stddev_ns,share,inputs,outputs,tid,thread,file,"
-	      "on_cpu_ns,runnable_ns,blocked_ns,migrations,major_faults,phase\n",
+	      "on_cpu_ns,runnable_ns,blocked_ns,migrations,major_faults,phase,"
+	      "sampling,covered_inferences\n",
 	      out);
 	for (const struct network_stats *entry = stats->first; entry; entry = entry->next) {
 		struct groups groups;

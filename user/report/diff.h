@@ -49,7 +49,8 @@ struct diff_rows {
 int diff_build(struct diff *diff, const struct stats *a, const struct stats *b, double floor);
 void diff_clear(struct diff *diff);
 
-/* For a pair with both sides. The caller frees rows->rows, whatever the result. */
+/* For a pair whose sides both have stats_covered() inferences. The caller frees rows->rows,
+ * whatever the result. */
 int diff_rows_build(struct diff_rows *rows, const struct diff *diff, const struct pair *pair,
 		    enum group_by by);
 

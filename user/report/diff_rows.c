@@ -35,7 +35,7 @@ static void add_layer(struct diff_row *row, const struct pair *pair, int side, u
 	row->names[side] = by == GROUP_BY_OPERATOR ? layer->name : group_key(layer, by, pool);
 	row->op = row->op ?: layer->op;
 	estimate_add(side_of(row, side), timing,
-		     (double)timing->count / (double)entry->latency.count);
+		     (double)timing->count / (double)stats_covered(entry)->count);
 }
 
 static void list_layers(struct diff_rows *rows, const struct pair *pair, enum group_by by,
@@ -67,8 +67,8 @@ static void add_thread(struct diff_row *row, const struct network_stats *entry, 
 	struct estimate *estimate = side_of(row, side), latency = { 0 };
 	double outliers;
 
-	estimate_add(&latency, &entry->latency, 1);
-	outliers = fabs(timing_mean(&entry->latency) - latency.median);
+	estimate_add(&latency, stats_covered(entry), 1);
+	outliers = fabs(timing_mean(stats_covered(entry)) - latency.median);
 	row->names[side] = thread->name;
 	row->order = thread->tid;
 	estimate->samples = (u64)ceil((double)thread->timing.count / executions_each);
@@ -93,7 +93,7 @@ static int list_threads(struct diff_rows *rows, const struct diff *diff, const s
 	for (size_t i = 0; i < threads.count; i++)
 		if (threads.rows[i].timing.count)
 			add_thread(add_row(rows), entry, side, &threads.rows[i],
-				   executions / (double)entry->latency.count);
+				   executions / (double)stats_covered(entry)->count);
 	groups_clear(&threads);
 	return 0;
 }

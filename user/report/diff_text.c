@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "report/latency.h"
 #include "util/units.h"
 
 #define ROW_FORMAT     "%9s %9s %8s %7s  "
@@ -144,9 +145,10 @@ static void print_side(const struct terminal *terminal, const struct diff *diff,
 		      stats_process_name(diff->sides[side], entry) ?: "unnamed",
 		      entry->network->nr_layers, plural(entry->network->nr_layers),
 		      entry->latency.count, plural(entry->latency.count));
+	print_sampling(terminal, entry);
 }
 
-static void print_latency(const struct terminal *terminal, const struct change *latency)
+static void print_change(const struct terminal *terminal, const struct change *latency)
 {
 	const char *phrase = verdicts[latency->verdict].phrase;
 	struct figures text = figures_of(latency);
@@ -190,11 +192,19 @@ static int print_pair(const struct diff_view *view, const struct diff *diff,
 
 	print_side(&view->terminal, diff, pair, SIDE_A);
 	print_side(&view->terminal, diff, pair, SIDE_B);
-	print_latency(&view->terminal, &pair->latency);
+	print_change(&view->terminal, &pair->latency);
 	if (!pair->sides[SIDE_A] || !pair->sides[SIDE_B])
 		return 0;
+	if (!pair->sides[SIDE_A]->network->sampling != !pair->sides[SIDE_B]->network->sampling)
+		terminal_line(&view->terminal, 2,
+			      "only one side is sampled: the probes' cost differs between them");
 	if (!pair->sides[SIDE_A]->network->nr_layers || !pair->sides[SIDE_B]->network->nr_layers) {
 		terminal_line(&view->terminal, 2, "layers were not recorded on both sides");
+		return 0;
+	}
+	if (!stats_covered(pair->sides[SIDE_A])->count ||
+	    !stats_covered(pair->sides[SIDE_B])->count) {
+		terminal_line(&view->terminal, 2, "layers were not sampled on both sides");
 		return 0;
 	}
 	if (pair->match.likeness < 1)

@@ -58,14 +58,14 @@ static void put_layer(FILE *out, const struct network_stats *entry, u32 index, u
 	/* From pale yellow to a red on which black text can still be read. */
 	fprintf(out, "\\n%s, %.1f%%\", fillcolor=\"#ff%02lx%02lx\"];\n",
 		format_duration(mean, timing_mean(timing)),
-		100.0 * (double)timing->total_ns / (double)max(entry->latency.total_ns, 1),
+		100.0 * (double)timing->total_ns / (double)max(stats_covered(entry)->total_ns, 1),
 		lround(250 - 160 * heat), lround(230 - 170 * sqrt(heat)));
 }
 
 static void put_title(FILE *out, const struct stats *stats, const struct network_stats *entry,
 		      u32 number)
 {
-	char mean[UNIT_TEXT_SIZE];
+	char mean[UNIT_TEXT_SIZE], sampling[SAMPLING_TEXT_SIZE];
 
 	fprintf(out, "\t\tlabel=\"Network %u, pid %u", number, entry->network->pid);
 	put_detail(out, ", ", stats_process_name(stats, entry));
@@ -75,6 +75,8 @@ static void put_title(FILE *out, const struct stats *stats, const struct network
 		fprintf(out, ", mean %s", format_duration(mean, timing_mean(&entry->latency)));
 	if (entry->unfinished.total)
 		fprintf(out, "; %llu unfinished left out", entry->unfinished.total);
+	if (entry->network->sampling)
+		put_detail(out, "\\n", stats_describe_sampling(sampling, entry));
 	put_detail(out, "\\nMissing: ", entry->network->missing);
 	fputs("\";\n", out);
 }

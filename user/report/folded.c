@@ -28,6 +28,10 @@ static void put_network(FILE *out, const struct stats *stats, const struct netwo
 		fprintf(out, " (%u);functions", entry->network->pid);
 	else
 		fprintf(out, " (%u);network %u", entry->network->pid, number);
+	if (entry->network->sampling) {
+		fputs(", sampled ", out);
+		put_frame(out, entry->network->sampling);
+	}
 	if (entry->phase)
 		fprintf(out, ";%s", phase_name(entry->phase));
 }

@@ -76,8 +76,22 @@ static void print_slow(FILE *out, const struct network_stats *entry,
 			culprits[i].median_ns);
 	}
 	fputc(']', out);
+	if (entry->network->sampling)
+		fprintf(out, ", \"has_layers\": %s", slow->is_sampled_out ? "false" : "true");
 	if (slow->has_waits)
 		json_waits(out, slow->latency_ns, &slow->waits);
+	fputc('}', out);
+}
+
+static void print_sampled(FILE *out, const struct network_stats *entry)
+{
+	print_text(out, "sampling", entry->network->sampling);
+	if (!entry->network->sampling)
+		return;
+	fputs(",\n   \"latency_with_layers\": {", out);
+	print_timing(out, &entry->with_layers);
+	fputs("},\n   \"latency_without_layers\": {", out);
+	print_timing(out, &entry->without_layers);
 	fputc('}', out);
 }
 
@@ -99,6 +113,7 @@ static void print_summary(FILE *out, const struct stats *stats, const struct net
 		fprintf(out, ", \"tokens\": %llu, \"tokens_per_s\": %.6g", entry->tokens,
 			stats_token_rate(entry));
 	}
+	print_sampled(out, entry);
 	fputs(",\n   \"latency\": {", out);
 	print_timing(out, &entry->latency);
 	fputs("},\n   \"unfinished\": {", out);

@@ -40,6 +40,23 @@ void print_latency(const struct terminal *terminal, const struct timing *latency
 	fputc('\n', terminal->out);
 }
 
+void print_sampling(const struct terminal *terminal, const struct network_stats *entry)
+{
+	char text[SAMPLING_TEXT_SIZE], with[UNIT_TEXT_SIZE], without[UNIT_TEXT_SIZE];
+
+	if (!entry->network->sampling)
+		return;
+	terminal_style(terminal, STYLE_YELLOW);
+	terminal_line(terminal, 2, "%s", stats_describe_sampling(text, entry));
+	terminal_style(terminal, STYLE_PLAIN);
+	if (entry->with_layers.count && entry->without_layers.count)
+		terminal_line(
+			terminal, 4, "those bear the probes' cost: p50 %s, against %s for the rest",
+			format_duration(with, (double)timing_percentile(&entry->with_layers, 50)),
+			format_duration(without,
+					(double)timing_percentile(&entry->without_layers, 50)));
+}
+
 /* Bins are runs of whole buckets, so their counts are exact and their scale logarithmic. */
 void print_histogram(const struct terminal *terminal, const struct timing *latency)
 {
@@ -114,6 +131,8 @@ void print_slowest(const struct terminal *terminal, const struct network_stats *
 			      slow->tid);
 		if (slow->has_waits)
 			print_reason(terminal, entry, slow);
+		if (slow->is_sampled_out)
+			terminal_line(terminal, 4, "its layers were not sampled");
 		for (u32 j = 0; j < nr_culprits; j++)
 			print_culprit(terminal, entry->network, &culprits[j]);
 	}

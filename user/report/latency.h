@@ -8,6 +8,7 @@
 
 void print_latency(const struct terminal *terminal, const struct timing *latency);
 void print_histogram(const struct terminal *terminal, const struct timing *latency);
+void print_sampling(const struct terminal *terminal, const struct network_stats *entry);
 void print_slowest(const struct terminal *terminal, const struct network_stats *entry);
 
 #endif

@@ -26,6 +26,7 @@ static struct slow_inference *copy_inference(const struct inference *inference, 
 		.start_ns = inference->start_ns,
 		.latency_ns = inference->end_ns - inference->start_ns,
 		.tid = inference->tid,
+		.is_sampled_out = is_sampled_out(inference),
 		.has_waits = inference->waits,
 	};
 	if (inference->waits)

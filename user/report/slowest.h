@@ -19,6 +19,7 @@ struct slow_inference {
 	u64 start_ns;
 	u64 latency_ns;
 	u32 tid;
+	bool is_sampled_out;
 	bool has_waits;
 	struct waits waits;
 	struct layer_time most_runnable, most_blocked; /* the executions that waited longest */

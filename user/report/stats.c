@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "report/stats.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -186,6 +187,15 @@ static int add_executions(struct network_stats *entry, const struct inference *i
 	return err;
 }
 
+static int add_latency(struct timing *timing, const struct inference *inference)
+{
+	int err = timing_add(timing, inference->end_ns - inference->start_ns);
+
+	if (inference->waits)
+		timing_add_waits(timing, inference->waits);
+	return err;
+}
+
 static int add_inference(struct sink *sink, const struct inference *inference)
 {
 	struct stats *stats = stats_of(sink);
@@ -200,14 +210,16 @@ static int add_inference(struct sink *sink, const struct inference *inference)
 		entry->first_start_ns = inference->start_ns;
 	entry->tokens += inference->batch;
 	entry->last_end_ns = max(entry->last_end_ns, inference->end_ns);
-	err = timing_add(&entry->latency, inference->end_ns - inference->start_ns) ?:
-		      overlap_measure(&stats->overlap, inference);
+	err = add_latency(&entry->latency, inference) ?:
+							overlap_measure(&stats->overlap, inference);
 	err = err ?: add_executions(entry, inference, stats->overlap.own_ns);
-	if (inference->waits)
-		timing_add_waits(&entry->latency, inference->waits);
+	if (!err && entry->network->sampling)
+		err = add_latency(is_sampled_out(inference) ? &entry->without_layers :
+							      &entry->with_layers,
+				  inference);
 	if (is_span_network(entry->network))
 		return err;
-	entry->whole_ns = entry->latency.total_ns;
+	entry->whole_ns = stats_covered(entry)->total_ns;
 	return err   ?:
 		       slowest_offer(&entry->slowest, stats->nr_slowest, inference,
 				     entry->latency.count);
@@ -286,6 +298,8 @@ static void free_network(struct network_stats *entry)
 	for (u32 i = 0; i < entry->network->nr_layers; i++)
 		timing_clear(&entry->layers[i]);
 	timing_clear(&entry->latency);
+	timing_clear(&entry->with_layers);
+	timing_clear(&entry->without_layers);
 	hashmap_clear(&entry->threads, free_thread);
 	slowest_clear(&entry->slowest);
 	tally_clear(&entry->unfinished);
@@ -341,6 +355,24 @@ bool stats_has_tail_calls(const struct network_stats *network)
 		if (network->layers[i].count && is_tail_call_layer(&network->network->layers[i]))
 			return true;
 	return false;
+}
+
+char *stats_describe_sampling(char out[SAMPLING_TEXT_SIZE], const struct network_stats *entry)
+{
+	snprintf(out, SAMPLING_TEXT_SIZE,
+		 "sampled %.64s: layer figures cover %llu of %llu inferences, and are not scaled",
+		 entry->network->sampling, entry->with_layers.count, entry->latency.count);
+	return out;
+}
+
+void stats_notice_sampling(const struct stats *stats)
+{
+	char text[SAMPLING_TEXT_SIZE];
+
+	for (const struct network_stats *entry = stats->first; entry; entry = entry->next)
+		if (entry->network->sampling)
+			notice("network %llu is %s", entry->network->id,
+			       stats_describe_sampling(text, entry));
 }
 
 double stats_token_rate(const struct network_stats *network)

@@ -14,6 +14,8 @@
 #define MAX_THREADS   4096
 #define OTHER_THREADS UINT32_MAX
 
+#define SAMPLING_TEXT_SIZE 192
+
 struct reason_count {
 	char *reason;
 	u64 count;
@@ -48,7 +50,8 @@ struct network_stats {
 	enum phase phase;
 	u64 tokens; /* of the timed inferences */
 	struct timing latency;
-	u64 first_start_ns; /* of the timed inferences */
+	struct timing with_layers, without_layers; /* its two parts, only in a sampled network */
+	u64 first_start_ns;			   /* of the timed inferences */
 	u64 last_end_ns;
 	bool ended;
 	const char *source; /* this and its origin are set by stats_end_source() */
@@ -100,6 +103,17 @@ static inline struct network_stats *stats_next_phase(const struct network_stats 
 {
 	return entry->next && entry->next->network == entry->network ? entry->next : NULL;
 }
+
+/* The latency of the inferences that the layers' figures come from. */
+static inline const struct timing *stats_covered(const struct network_stats *entry)
+{
+	return entry->network->sampling ? &entry->with_layers : &entry->latency;
+}
+
+/* For a sampled network: the sentence that every output carries. Returns @out. */
+char *stats_describe_sampling(char out[SAMPLING_TEXT_SIZE], const struct network_stats *entry);
+/* Says it on standard error of each, for outputs that have no room for it. */
+void stats_notice_sampling(const struct stats *stats);
 
 /* A time as --from and --to count it. */
 static inline u64 stats_offset(const struct network_stats *network, u64 time_ns)

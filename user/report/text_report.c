@@ -89,6 +89,7 @@ static void print_inferences(const struct terminal *terminal, const struct netwo
 		print_latency(terminal, &entry->latency);
 	if (timing_has_waits(&entry->latency))
 		print_wait_summary(terminal, &entry->latency);
+	print_sampling(terminal, entry);
 	print_gaps(terminal, entry);
 	print_histogram(terminal, &entry->latency);
 }

@@ -22,6 +22,8 @@ struct network_series {
 	u64 buckets[ARRAY_SIZE(bounds_us) + 1];
 	u64 total_ns;
 	u64 unfinished;
+	bool is_sampled;
+	u64 sampled, sampled_ns; /* the inferences with layers */
 	struct operator_series *operators;
 };
 
@@ -108,6 +110,7 @@ void metrics_count(struct network_series *series, const struct inference *infere
 	u64 ns = inference->end_ns - inference->start_ns;
 	size_t bucket = 0;
 
+	series->is_sampled |= !!inference->network->sampling;
 	if (inference->unfinished) {
 		series->unfinished++;
 		return;
@@ -116,6 +119,10 @@ void metrics_count(struct network_series *series, const struct inference *infere
 		bucket++;
 	series->buckets[bucket]++;
 	series->total_ns += ns;
+	if (is_sampled_out(inference))
+		return;
+	series->sampled++;
+	series->sampled_ns += ns;
 }
 
 static void print_seconds(FILE *out, u64 ns)
@@ -144,6 +151,20 @@ static void print_unfinished(FILE *out, const char *name, const struct network_s
 	fprintf(out, "%s{%s} %llu\n", name, series->labels, series->unfinished);
 }
 
+static void print_sampled(FILE *out, const char *name, const struct network_series *series)
+{
+	if (series->is_sampled)
+		fprintf(out, "%s{%s} %llu\n", name, series->labels, series->sampled);
+}
+
+static void print_sampled_time(FILE *out, const char *name, const struct network_series *series)
+{
+	if (!series->is_sampled)
+		return;
+	fprintf(out, "%s{%s} ", name, series->labels);
+	print_seconds(out, series->sampled_ns);
+}
+
 static void print_operator_time(FILE *out, const char *name, const struct network_series *series)
 {
 	for (const struct operator_series *op = series->operators; op; op = op->next) {
@@ -170,6 +191,10 @@ static const struct family {
 	  print_operator_time },
 	{ "nnsnoop_operator_executions_total", "counter", "Executions of each kind of operator.",
 	  print_executions },
+	{ "nnsnoop_sampled_inferences_total", "counter",
+	  "With --sample, the only inferences that the operator metrics cover.", print_sampled },
+	{ "nnsnoop_sampled_inference_seconds_total", "counter", "Time spent in those inferences.",
+	  print_sampled_time },
 };
 
 static void print_heading(FILE *out, const char *name, const char *type, const char *help)

@@ -124,7 +124,11 @@ static int on_inference(struct sink *sink, const struct inference *inference)
 	if (!entry || inference->unfinished)
 		return 0;
 	err = timing_add(&entry->current, inference->end_ns - inference->start_ns);
-	err = err ?: overlap_measure(&tally->overlap, inference);
+	if (err || is_sampled_out(inference))
+		return err;
+	entry->covered++;
+	entry->covered_ns += inference->end_ns - inference->start_ns;
+	err = overlap_measure(&tally->overlap, inference);
 	for (u32 i = 0; !err && i < inference->nr_executions; i++)
 		err = add_execution(tally, entry, &inference->executions[i],
 				    tally->overlap.own_ns[i]);
@@ -154,9 +158,17 @@ static void close_network(struct network_tally *entry, u64 length_ns)
 	entry->history[HISTORY_LENGTH - 1] = entry->p50_ns;
 	entry->is_spent = entry->has_ended;
 	timing_clear(&entry->current);
-	if (!entry->count)
+}
+
+static void close_layers(struct network_tally *entry, u64 now)
+{
+	if (!entry->covered)
 		return;
-	entry->layers_busy_ns = entry->busy_ns;
+	entry->layers_count = entry->covered;
+	entry->layers_busy_ns = entry->covered_ns;
+	entry->layers_closed_ns = now;
+	entry->covered = 0;
+	entry->covered_ns = 0;
 	for (u32 i = 0; i < entry->network->nr_layers; i++) {
 		entry->layers[i].shown = entry->layers[i].current;
 		entry->layers[i].current = (struct layer_time){ 0 };
@@ -191,8 +203,10 @@ void tally_close_interval(struct tally *tally, u64 now)
 
 	hashmap_remove_if(&tally->networks, drop_spent, NULL);
 	hashmap_remove_if(&tally->names, drop_name, &now);
-	hashmap_for_each(&tally->networks, entry)
+	hashmap_for_each(&tally->networks, entry) {
 		close_network(entry, now - tally->opened_ns);
+		close_layers(entry, now);
+	}
 	tally->opened_ns = now;
 	tally->nr_unlisted = tally->nr_dropped;
 	tally->nr_ended = 0;

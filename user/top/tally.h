@@ -17,7 +17,7 @@ struct layer_time {
 
 struct layer_tally {
 	struct layer_time current;
-	struct layer_time shown; /* of the last interval that had inferences */
+	struct layer_time shown; /* of the last interval that had inferences with layers */
 	struct operator_series *series;
 };
 
@@ -28,6 +28,7 @@ struct network_tally {
 	bool has_ended;
 	bool is_spent; /* its last interval has been closed */
 	struct timing current;
+	u64 covered, covered_ns; /* those of them that sampling left their layers */
 	struct network_series *series;
 
 	/* As of the last closed interval. */
@@ -37,6 +38,8 @@ struct network_tally {
 	u64 p50_ns, p99_ns;
 	u64 busy_ns;
 	u64 layers_busy_ns;	     /* of the interval that the layers show */
+	u64 layers_count;	     /* its inferences with layers */
+	u64 layers_closed_ns;	     /* when it ended */
 	u64 history[HISTORY_LENGTH]; /* medians, newest last; 0 when idle */
 	struct layer_tally layers[];
 };

@@ -153,6 +153,25 @@ static void draw_networks(const struct view *view, struct network_tally *const *
 		line(view, STYLE_DIM, "No network has run yet, or all have ended.");
 }
 
+/* Between windows, the layers that are shown grow old. */
+static void draw_sampling(const struct view *view, const struct network_tally *entry)
+{
+	if (!entry->layers_count)
+		line(view, STYLE_YELLOW, "sampled %s: %08x has no layer times yet", view->sampling,
+		     entry->fingerprint);
+	else
+		line(view, STYLE_YELLOW,
+		     "sampled %s: layers of %08x cover %llu inference%s, %.1f s ago",
+		     view->sampling, entry->fingerprint, entry->layers_count,
+		     plural(entry->layers_count),
+		     (double)(view->tally->opened_ns - entry->layers_closed_ns) / NSEC_PER_SEC);
+}
+
+static bool has_sampled_layers(const struct network_tally *entry)
+{
+	return entry->network->sampling && entry->network->nr_layers;
+}
+
 static void draw_layer(const struct view *view, const struct hot_layer *hot)
 {
 	const struct layer *layer = &hot->owner->network->layers[hot->index];
@@ -191,7 +210,7 @@ static int draw_layers(struct view *view, struct network_tally *const *list, int
 		first = view->first_layer = max(min(view->first_layer, found - room), 0);
 	if (found || view->height)
 		line(view, STYLE_BOLD, "%8s %-8s %6s %9s %-19s %s", "PID", "NETWORK", "SHARE",
-		     "MEAN", "OPERATOR", "LAYER");
+		     "MEAN", "OPERATOR", view->sampling ? "LAYER (sampled)" : "LAYER");
 	for (int i = first; i < first + room; i++) {
 		if (i < found)
 			draw_layer(view, &layers[i]);
@@ -230,6 +249,8 @@ static int draw_screen(struct view *view, struct network_tally *const *list, int
 	draw_networks(view, list + first, shown, selected - first);
 	if (count > shown && !view->shows_layers)
 		line(view, STYLE_DIM, "and %d more", count - shown);
+	else if (count && has_sampled_layers(list[selected]))
+		draw_sampling(view, list[selected]);
 	else
 		line(view, STYLE_PLAIN, "%s", "");
 	line(view, STYLE_DIM, "%s", missing ?: "");
@@ -247,6 +268,9 @@ static int draw_plain(struct view *view, struct network_tally *const *list, int 
 	int err;
 
 	draw_networks(view, list, count, 0);
+	for (int i = 0; i < count; i++)
+		if (has_sampled_layers(list[i]))
+			draw_sampling(view, list[i]);
 	err = draw_layers(view, list, count, PLAIN_LAYERS);
 	fputc('\n', view->terminal.out);
 	return err;

@@ -18,6 +18,7 @@ enum sort_key {
 struct view {
 	const struct tally *tally;
 	const struct capture_totals *totals;
+	const char *sampling; /* the schedule, or NULL */
 	struct terminal terminal;
 	int height; /* 0 for plain intervals */
 	u64 elapsed_ns;
