@@ -10,7 +10,8 @@
 struct capture_totals {
 	u64 inferences; /* unfinished ones included */
 	u64 unfinished;
-	u64 spans; /* outside any inference */
+	u64 with_layers; /* of a runtime's inferences */
+	u64 spans;	 /* outside any inference */
 	u64 networks;
 	u64 lost_records;
 	u64 lost_inferences;
@@ -41,6 +42,7 @@ struct traced_network {
 	u64 key;
 	u64 identity;
 	bool is_declared;
+	bool is_known_by_steps; /* an inference without them goes to another network */
 	bool has_warned_of_inputs, has_warned_of_queues;
 };
 
@@ -79,6 +81,8 @@ struct decoder {
 	bool (*wants)(struct decoder *decoder, const struct traced_process *process,
 		      const char *comm);
 	bool omits_steps;
+	const char *sampling;		     /* the schedule, if steps are probed only in windows */
+	u64 window_from_ns, window_until_ns; /* the latest of them */
 	bool wants_workers;
 	u64 max_inferences; /* 0 for no limit */
 	struct capture_totals totals;
@@ -118,6 +122,24 @@ static inline bool decoder_was_blind(const struct traced_thread *thread, u64 fro
 {
 	return from_ns < thread->process->blind_until_ns &&
 	       until_ns > thread->process->blind_from_ns;
+}
+
+static inline void decoder_open_window(struct decoder *decoder, u64 time)
+{
+	decoder->window_from_ns = time;
+	decoder->window_until_ns = UINT64_MAX;
+}
+
+static inline void decoder_close_window(struct decoder *decoder, u64 time)
+{
+	decoder->window_until_ns = min(decoder->window_until_ns, time);
+}
+
+/* Whether sampling may have hidden a step between these times. */
+static inline bool decoder_left_window(const struct decoder *decoder, u64 from_ns, u64 until_ns)
+{
+	return decoder->sampling &&
+	       (from_ns < decoder->window_from_ns || until_ns >= decoder->window_until_ns);
 }
 
 /* calls.c: those of its hits that are in traced functions */

@@ -95,6 +95,7 @@ static int try_mapping(const struct mapping *mapping, void *context)
 	struct targets *targets = search->targets;
 	const struct awaited *awaited =
 		targets->options->nr_pids ? targets_find(targets, mapping->pid) : NULL;
+	u32 roles = targets->libraries.roles | targets->libraries.window_roles;
 	int fd = mapping_open(mapping), is_new;
 	struct library *library;
 	int err;
@@ -111,8 +112,7 @@ static int try_mapping(const struct mapping *mapping, void *context)
 	is_new = libraries_probe(&targets->libraries, library,
 				 awaited && !awaited->is_unfiltered ? awaited->pid : 0);
 	err = is_new < 0 ? is_new :
-	      search->checks_breakpoints &&
-			      (targets->libraries.roles & ROLE_BIT(library->plan->sites[0].role)) ?
+	      search->checks_breakpoints && (roles & ROLE_BIT(library->plan->sites[0].role)) ?
 			   library_check_breakpoints(library, mapping) :
 			   0;
 	if (err)

@@ -72,6 +72,14 @@ static u32 collect_steps(struct frame *frame, u32 tid, u64 end_ns)
 	return kept;
 }
 
+/* Those that were seen may be any part of them, and say nothing of how the inference went. */
+static void forget_steps(struct frame *frame)
+{
+	frame->counts_steps = false;
+	frame->names_steps = false;
+	frame->nr_done = 0;
+}
+
 static int close_frame(struct decoder *decoder, struct traced_thread *thread,
 		       const char *unfinished, u64 time)
 {
@@ -79,6 +87,8 @@ static int close_frame(struct decoder *decoder, struct traced_thread *thread,
 	struct traced_network *traced = hashmap_get(&decoder->networks, frame->network);
 	struct inference inference = { .start_ns = frame->start_ns, .tid = thread->tid };
 
+	if (decoder_left_window(decoder, frame->start_ns, max(time, frame->last_ns)))
+		forget_steps(frame);
 	/* One that ran no workload was rejected by the runtime. */
 	if ((frame->counts_steps && !frame->has_started) || decoder_is_full(decoder))
 		return 0;
@@ -100,6 +110,7 @@ static int close_frame(struct decoder *decoder, struct traced_thread *thread,
 		inference.waits = frame->waits;
 	}
 	decoder->totals.inferences++;
+	decoder->totals.with_layers += !!inference.nr_executions;
 	decoder->totals.unfinished += !!unfinished;
 	if (frame->names_steps && !unfinished && inference.nr_executions < frame->nr_expected)
 		return warn_once(decoder, &traced->has_warned_of_inputs, time, "some input copies match no input layer") ?:
@@ -163,6 +174,8 @@ static int begin(struct decoder *decoder, struct traced_thread *thread,
 				 .wait_capacity = frame->wait_capacity };
 	for (u32 i = 0; i < queues->count; i++)
 		frame->nr_expected += hit->detail->lengths[i];
+	if (decoder_left_window(decoder, hit->time, hit->time))
+		forget_steps(frame);
 	return name_steps(decoder, frame, queues, hit->detail);
 }
 

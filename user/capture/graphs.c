@@ -15,6 +15,9 @@
 #define MAX_GRAPH_NETWORKS 1024 /* per process */
 #define MAX_WORKER_HITS	   (1 << 20)
 
+static const char outside_window[] =
+	"these graphs, of any network, ran outside the sampling windows";
+
 struct graph {
 	const struct plan *plan; /* NULL between graphs */
 	u64 start_ns, last_ns;
@@ -121,7 +124,7 @@ static u64 hash_graph(const struct graph *graph)
 
 	for (size_t i = 0; !graph->flaw && i < graph->nr_steps; i++)
 		hash = ggml_hash_step(graph->plan, hash, &graph->steps[i]);
-	return hash + !!graph->flaw;
+	return hash + !!graph->flaw + (graph->flaw == outside_window);
 }
 
 static int find_network(struct decoder *decoder, const struct traced_thread *thread,
@@ -131,7 +134,7 @@ static int find_network(struct decoder *decoder, const struct traced_thread *thr
 	u64 hash = hash_graph(graph), id;
 
 	*traced = networks_find_by_structure(decoder, process, hash, &id);
-	if (!*traced && process->nr_graph_networks >= MAX_GRAPH_NETWORKS) {
+	if (!*traced && process->nr_graph_networks >= MAX_GRAPH_NETWORKS && !graph->flaw) {
 		graph->flaw = "the process has run over 1024 different graphs";
 		hash = hash_graph(graph);
 		*traced = networks_find_by_structure(decoder, process, hash, &id);
@@ -144,6 +147,7 @@ static int find_network(struct decoder *decoder, const struct traced_thread *thr
 	process->nr_graph_networks++;
 	(*traced)->plan = graph->plan;
 	(*traced)->identity = hash;
+	(*traced)->is_known_by_steps = !graph->flaw && graph->nr_steps;
 	(*traced)->network->runtime = strdup(graph->plan->runtime->name);
 	if (!(*traced)->network->runtime)
 		return fail_no_memory();
@@ -239,6 +243,7 @@ static int emit(struct decoder *decoder, struct traced_thread *thread, struct in
 	inference->executions = graph->executions;
 	inference->waits = graph->has_waits ? graph->waits : NULL;
 	decoder->totals.inferences++;
+	decoder->totals.with_layers += !!inference->nr_executions;
 	decoder->totals.unfinished += !!inference->unfinished;
 	return err ?: sink_call(decoder->sink, inference, inference);
 }
@@ -258,6 +263,10 @@ int graphs_close(struct decoder *decoder, struct traced_thread *thread, const ch
 	inference.start_ns = graph->start_ns;
 	inference.end_ns = max(time, graph->last_ns);
 	end_step(graph, inference.end_ns, unfinished);
+	/* A part of its nodes would pass for a new network. */
+	if ((graph->plan->layout.parts & LAYOUT_GGML) &&
+	    decoder_left_window(decoder, inference.start_ns, inference.end_ns))
+		graph->flaw = outside_window;
 	return emit(decoder, thread, &inference);
 }
 

@@ -19,8 +19,12 @@
 
 static void detach(struct library *library)
 {
-	while (library->nr_probes)
-		attachment_close(&library->probes[--library->nr_probes].attachment);
+	while (library->nr_probes) {
+		struct probe *probe = &library->probes[--library->nr_probes];
+
+		attachment_close(&probe->attachment);
+		attachment_close(&probe->window);
+	}
 }
 
 static void free_library(struct library *library)
@@ -176,10 +180,41 @@ bool library_is_of_functions(const struct library *library)
 	return library->plan->runtime == &function_runtime;
 }
 
+/*
+ * BPF takes a hit for an echo if the thread's last one was at the same site by another attachment.
+ * A ggml worker hits no other site, so a probe's attachment has the same number in every window.
+ */
+int libraries_probe_window(struct libraries *libraries, const struct library *library,
+			   struct probe *probe)
+{
+	struct probe_request request = { library->plan, library->fd, library->index, probe->pid,
+					 libraries->window_roles };
+	struct programs *programs = &libraries->collector->programs;
+	u16 last_attachment = programs->last_attachment;
+	int err;
+
+	if (!request.roles)
+		return 0;
+	programs->last_attachment = probe->window_number - 1;
+	err = programs_attach(programs, &request, &probe->window);
+	programs->last_attachment = last_attachment;
+	return err;
+}
+
+void libraries_close_window(struct libraries *libraries)
+{
+	libraries->window_roles = 0;
+	for (int i = 0; i < MAX_LIBRARIES; i++)
+		for (size_t j = 0; libraries->slots[i] && j < libraries->slots[i]->nr_probes; j++)
+			closer_add(&libraries->closer, &libraries->slots[i]->probes[j].window);
+	closer_start(&libraries->closer);
+}
+
 int libraries_probe(struct libraries *libraries, struct library *library, pid_t pid)
 {
 	struct probe_request request = { library->plan, library->fd, library->index, pid,
 					 libraries->roles };
+	struct programs *programs = &libraries->collector->programs;
 	struct probe *probe;
 	int err;
 
@@ -189,10 +224,14 @@ int libraries_probe(struct libraries *libraries, struct library *library, pid_t 
 	if (array_reserve(library->probes, library->probe_capacity, library->nr_probes + 1))
 		return -ENOMEM;
 	probe = &library->probes[library->nr_probes];
-	probe->pid = pid;
-	err = programs_attach(&libraries->collector->programs, &request, &probe->attachment);
-	if (err)
+	*probe = (struct probe){ pid, .window_number = ++programs->last_attachment };
+	/* An inference that is seen to begin must find its layers' probes. */
+	err = libraries_probe_window(libraries, library, probe) ?:
+		      programs_attach(programs, &request, &probe->attachment);
+	if (err) {
+		attachment_close(&probe->window);
 		return fail(-err, "%s: %s", library->path, error_text());
+	}
 	library->nr_probes++;
 	return 1;
 }
@@ -223,6 +262,7 @@ int libraries_drop(struct libraries *libraries, struct library *library)
 {
 	int err;
 
+	closer_wait(&libraries->closer);
 	detach(library);
 	close(library->fd);
 	library->fd = -1;
@@ -290,10 +330,12 @@ void libraries_detach(struct libraries *libraries)
 	for (int i = 0; i < MAX_LIBRARIES; i++)
 		if (libraries->slots[i])
 			detach(libraries->slots[i]);
+	closer_wait(&libraries->closer);
 }
 
 void libraries_release(struct libraries *libraries)
 {
+	closer_wait(&libraries->closer);
 	for (int i = 0; i < MAX_LIBRARIES; i++)
 		if (libraries->slots[i])
 			free_library(libraries->slots[i]);

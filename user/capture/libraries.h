@@ -5,8 +5,13 @@
 
 #include <sys/stat.h>
 
+#include "capture/closer.h"
 #include "capture/collector.h"
 #include "capture/process.h"
+
+#define LAYER_ROLES                                                          \
+	(ROLE_BIT(SITE_FIRST) | ROLE_BIT(SITE_STEP) | ROLE_BIT(SITE_SPLIT) | \
+	 ROLE_BIT(SITE_SPLIT_END) | ROLE_BIT(SITE_NODE))
 
 struct library {
 	char *path; /* as its first user saw it */
@@ -22,6 +27,8 @@ struct library {
 	struct probe {
 		pid_t pid; /* 0 for every process */
 		struct attachment attachment;
+		struct attachment window; /* the part that lasts for one sampling window */
+		u16 window_number;	  /* what BPF knows that by */
 	} * probes;
 	size_t nr_probes, probe_capacity;
 	struct library *next_dropped;
@@ -30,6 +37,8 @@ struct library {
 struct libraries {
 	struct collector *collector;
 	u32 roles;
+	u32 window_roles;     /* further ones, while a sampling window lasts */
+	struct closer closer; /* of the last window's probes */
 	u64 last_serial;
 	struct library *slots[MAX_LIBRARIES];
 	struct library *dropped;   /* kept for their plans, which live networks still use */
@@ -46,6 +55,11 @@ int libraries_add_plan(struct libraries *libraries, int fd, const char *path, st
 bool library_is_of_functions(const struct library *library);
 /* Returns 1 if that placed new probes, and 0 if @pid was covered already. */
 int libraries_probe(struct libraries *libraries, struct library *library, pid_t pid);
+/* Adds the sites of @libraries->window_roles to a probe that lacks them. */
+int libraries_probe_window(struct libraries *libraries, const struct library *library,
+			   struct probe *probe);
+/* Starts to remove all those, and returns at once. */
+void libraries_close_window(struct libraries *libraries);
 /* Fails if the probes are certainly not in @mapping, although the kernel took them. */
 int library_check_breakpoints(const struct library *library, const struct mapping *mapping);
 /* Whether the file has been changed, or somebody is waiting to change it. */

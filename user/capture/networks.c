@@ -115,6 +115,12 @@ int networks_declare(struct decoder *decoder, struct traced_network *traced,
 	if (decoder->omits_steps)
 		note_missing(missing, sizeof(missing), "layer times",
 			     "recorded with --level inference");
+	if (decoder->sampling && traced->is_known_by_steps)
+		note_missing(missing, sizeof(missing),
+			     "its inferences outside the sampling windows",
+			     "they are in the network without layers");
+	if (decoder->sampling && !(network->sampling = text_format("%s", decoder->sampling)))
+		return -ENOMEM;
 	if (*missing && !(network->missing = text_format("%s", missing)))
 		return -ENOMEM;
 	traced->is_declared = true;

@@ -16,9 +16,7 @@
 
 static const u32 level_roles[] = {
 	[LEVEL_LAYER] = ALL_ROLES,
-	[LEVEL_INFERENCE] =
-		ALL_ROLES & ~(ROLE_BIT(SITE_FIRST) | ROLE_BIT(SITE_STEP) | ROLE_BIT(SITE_SPLIT) |
-			      ROLE_BIT(SITE_SPLIT_END) | ROLE_BIT(SITE_NODE)),
+	[LEVEL_INFERENCE] = ALL_ROLES & ~LAYER_ROLES,
 	[LEVEL_STRUCTURE] = ROLE_BIT(SITE_BEGIN) | ROLE_BIT(SITE_LOAD) | ROLE_BIT(SITE_RETIRE),
 };
 
@@ -47,6 +45,7 @@ int session_open(struct session *session, const struct session_options *options)
 	targets->options = &options->targets;
 	targets->epoll = session->epoll;
 	targets->libraries = (struct libraries){ &session->collector, level_roles[options->level] };
+	sampler_init(&session->sampler, &options->sampling, targets);
 	session->collector.decoder.wants_workers = options->all_threads;
 	session->collector.decoder.omits_steps = options->level != LEVEL_LAYER;
 	targets->launch.arguments = options->targets.command;
@@ -71,6 +70,7 @@ int session_start(struct session *session, struct sink *sink)
 	session->collector.decoder.sink = sink;
 	collector_set_recording(&session->collector, true);
 	session->start_ns = monotonic_ns();
+	sampler_start(&session->sampler, session->start_ns);
 	session->targets.is_recording = true;
 	err = session->options->targets.command ? targets_launch(&session->targets) : 0;
 	session->command_failed = err && !session->targets.launch.pid;
@@ -111,12 +111,13 @@ static int record(struct session *session)
 	u64 duration = session->options->duration_ns, period = session->options->tick_ns ?: TICK_NS;
 	u64 end_ns = duration ? session->start_ns + duration : UINT64_MAX;
 	u64 tick_ns = session->start_ns + period, wake_ns = end_ns;
-	int err = 0;
+	int err = sampler_update(&session->sampler, &wake_ns);
 
 	while (!err && !should_stop(session, end_ns)) {
 		wait_until(session, min(tick_ns, wake_ns));
 		wake_ns = end_ns;
-		err = discovery_update(&session->targets, &wake_ns) ?:
+		err = discovery_update(&session->targets, &wake_ns)	  ?:
+			      sampler_update(&session->sampler, &wake_ns) ?:
 			      collector_drain(&session->collector);
 		if (!err && session->wake)
 			err = session->wake(session);

@@ -3,6 +3,7 @@
 #ifndef NNSNOOP_CAPTURE_SESSION_H
 #define NNSNOOP_CAPTURE_SESSION_H
 
+#include "capture/sampling.h"
 #include "capture/targets.h"
 
 enum level {
@@ -14,6 +15,7 @@ enum level {
 struct session_options {
 	struct target_options targets;
 	enum level level;
+	struct schedule sampling;
 	bool follows_scheduler;
 	bool all_threads;
 	u64 tick_ns; /* 0 for four ticks a second */
@@ -27,6 +29,7 @@ struct session {
 	const struct session_options *options;
 	struct collector collector;
 	struct targets targets;
+	struct sampler sampler;
 	int epoll;
 
 	u64 start_ns;

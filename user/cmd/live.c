@@ -74,6 +74,8 @@ int handle_live_option(struct session_options *options, int option, const char *
 		if (options->level == LEVEL_LAYER && strcmp(value, "layer") != 0)
 			return fail(EINVAL, "--level is layer or inference, not '%s'", value);
 		return 0;
+	case OPTION_SAMPLE:
+		return schedule_parse(&options->sampling, value);
 	case 'd':
 		err = parse_duration(value, &options->duration_ns);
 		return err || options->duration_ns ? err :
@@ -103,6 +105,9 @@ int take_live_operands(struct session_options *options, char **operands)
 			    "give only one of a command, -p, and -a with its --comm and --cgroup");
 	if (!targets->command && !targets->nr_pids && !targets->all)
 		return fail(EINVAL, "nothing to trace: give a command after --, -p PID, or -a");
+	if (options->sampling.text && options->level != LEVEL_LAYER)
+		return fail(EINVAL,
+			    "--sample times layers, so it does not go with --level inference");
 	if (targets->user && !targets->command)
 		return fail(EINVAL, "--user goes with a command");
 	return 0;
@@ -118,6 +123,15 @@ int finish_live_command(struct session *session, int err)
 	if (session->command_failed)
 		return err == -ENOENT ? 127 : 126;
 	return err ? EXIT_ERROR : status;
+}
+
+void report_sampling(const struct session *session)
+{
+	const struct capture_totals *totals = session_totals(session);
+
+	if (session->options->sampling.text)
+		notice("sampled %s: timed the layers of %llu of the %llu inferences seen",
+		       session->options->sampling.text, totals->with_layers, totals->inferences);
 }
 
 void report_losses(const struct capture_totals *totals)

@@ -13,6 +13,7 @@ enum {
 	OPTION_CGROUP,
 	OPTION_USER,
 	OPTION_LEVEL,
+	OPTION_SAMPLE,
 	OPTION_INFERENCE,
 	OPTION_SPAN,
 	FIRST_COMMAND_OPTION,
@@ -30,12 +31,14 @@ enum {
 	{ "buffer", required_argument, NULL, OPTION_BUFFER }
 #define LEVEL_OPTION \
 	{ "level", required_argument, NULL, OPTION_LEVEL }, \
+	{ "sample", required_argument, NULL, OPTION_SAMPLE }, \
 	{ "inference", required_argument, NULL, OPTION_INFERENCE }, \
 	{ "span", required_argument, NULL, OPTION_SPAN }
 /* clang-format on */
 
 #define LEVEL_OPTION_HELP                                                                   \
 	"      --level LEVEL       layer (default), or inference for no per-layer probes\n" \
+	"      --sample WINDOW/PERIOD   per-layer probes only part of the time: 1s/60s\n"   \
 	"      --inference FILE:SYMBOL  each call of these functions is an inference\n"     \
 	"      --span FILE:SYMBOL       each call of these functions is an execution\n"
 
@@ -55,6 +58,8 @@ int handle_live_option(struct session_options *options, int option, const char *
 int take_live_operands(struct session_options *options, char **operands);
 /* Prints the error if @err is one, closes the session, and returns the exit status. */
 int finish_live_command(struct session *session, int err);
+/* Says on standard error how many inferences have layers, if they were sampled. */
+void report_sampling(const struct session *session);
 /* Says on standard error what was lost, if anything. */
 void report_losses(const struct capture_totals *totals);
 

@@ -31,15 +31,9 @@ struct recording {
 	bool shows_status;
 };
 
-/* A bare number could be meant in any unit. */
-static bool is_time(const char *text, u64 *ns)
-{
-	return text[strspn(text, "0123456789. ")] && !parse_duration(text, ns) && *ns;
-}
-
 static int parse_rotation(struct store_options *output, const char *text)
 {
-	if (is_time(text, &output->rotate_ns))
+	if (is_time_with_unit(text, &output->rotate_ns))
 		return 0;
 	/* Sizes ignore case, but "1m" was taken as a minute above. */
 	if (!parse_size(text, &output->rotate_bytes) && output->rotate_bytes >= MIN_STORE_SIZE)
@@ -82,7 +76,7 @@ static int handle_option(int option, const char *value, void *context)
 				    value);
 		return 0;
 	case OPTION_SLOWER_THAN:
-		if (!is_time(value, &output->slower_than_ns))
+		if (!is_time_with_unit(value, &output->slower_than_ns))
 			return fail(EINVAL, "--slower-than takes a time like 20ms, not '%s'",
 				    value);
 		return 0;
@@ -179,6 +173,7 @@ static void print_summary(const struct recording *recording)
 		fclose(out);
 		notice("%s", line);
 	}
+	report_sampling(&recording->session);
 	report_losses(totals);
 }
 
@@ -189,6 +184,7 @@ static void print_gatord_summary(const struct recording *recording)
 	if (store->threshold.nr_dropped)
 		notice("left out %llu faster inferences", store->threshold.nr_dropped);
 	gatord_report(&store->gatord);
+	report_sampling(&recording->session);
 	report_losses(session_totals(&recording->session));
 }
 

@@ -136,9 +136,11 @@ static int watch(struct top *top)
 	err = err ?: session_run(session);
 	screen_close();
 	err = err ?: close_interval(top);
-	if (!err)
-		report_losses(session_totals(session));
-	return err;
+	if (err)
+		return err;
+	report_sampling(session);
+	report_losses(session_totals(session));
+	return 0;
 }
 
 static void prepare(struct top *top)
@@ -155,6 +157,7 @@ static void prepare(struct top *top)
 		top->view.terminal.width = UNLIMITED_WIDTH;
 	}
 	top->view.tally = &top->tally;
+	top->view.sampling = top->options.sampling.text;
 	top->view.totals = session_totals(&top->session);
 }
 

@@ -48,6 +48,11 @@ int parse_duration(const char *text, u64 *ns)
 	return 0;
 }
 
+bool is_time_with_unit(const char *text, u64 *ns)
+{
+	return text[strspn(text, DIGITS ". ")] && !parse_duration(text, ns) && *ns;
+}
+
 int parse_size(const char *text, u64 *bytes)
 {
 	static const struct unit units[] = {

@@ -9,6 +9,8 @@
 
 /* "500ms", "1.5s", "5m", "1h"; also ns, us and d. A bare number is seconds. */
 int parse_duration(const char *text, u64 *ns);
+/* The same, above 0, for where a bare number could be meant in any unit. */
+bool is_time_with_unit(const char *text, u64 *ns);
 /* "65536", "512K", "4M", "1G", in powers of 1024; a trailing "B" or "iB" is allowed. */
 int parse_size(const char *text, u64 *bytes);
 int parse_count(const char *text, u64 *count);

@@ -275,6 +275,58 @@ static void a_copy_to_an_unknown_handle_is_a_loss(void **state)
 		     "inference 3 10 20 7 (none)\n execution 2 15 19 7 0\n");
 }
 
+static void start_sampling(u64 from, u64 until)
+{
+	start(1);
+	decoder.sampling = "1s/60s";
+	decoder_open_window(&decoder, from);
+	decoder_close_window(&decoder, until);
+}
+
+static void only_an_inference_inside_the_window_keeps_its_steps(void **state)
+{
+	start_sampling(30, 60);
+	for (u64 time = 10; time <= 70; time += 20) {
+		begin(OUTER, time, 0);
+		end(OUTER, time + 10);
+	}
+	expect(GRAPH "inference 3 10 20 7 (none)\n"
+		     "inference 3 30 40 7 (none)\n execution 2 31 39 7 0\n"
+		     "inference 3 50 60 7 (none)\ninference 3 70 80 7 (none)\n");
+}
+
+static void steps_that_an_edge_hid_are_no_exception_and_no_loss(void **state)
+{
+	struct begin_detail detail = { NETWORK, { 0, 1, 0 } };
+
+	start_sampling(15, 35);
+	hit(SITE_BEGIN, OUTER, 10);
+	append(&detail, sizeof(detail));
+	end(OUTER, 20);
+	begin(OUTER, 30, 0);
+	hit(SITE_END, OUTER, 40);
+	expect(GRAPH "inference 3 10 20 7 (none)\ninference 3 30 40 7 (none)\n");
+}
+
+static void an_inference_from_one_window_to_the_next_keeps_its_total(void **state)
+{
+	start_sampling(5, UINT64_MAX);
+	begin(OUTER, 10, 0);
+	send_batch();
+	decoder_close_window(&decoder, 20);
+	decoder_open_window(&decoder, 30);
+	end(OUTER, 40);
+	expect(GRAPH "inference 3 10 40 7 (none)\n");
+}
+
+static void a_throw_between_windows_is_still_unfinished(void **state)
+{
+	start_sampling(1, 5);
+	begin(OUTER, 10, 0);
+	hit(SITE_THROW, OUTER, 20);
+	expect(GRAPH "inference 3 10 20 7 a workload threw an exception\n");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -287,6 +339,10 @@ int main(void)
 		cmocka_unit_test(layers_that_contradict_the_queue_leave_inference_times),
 		cmocka_unit_test(a_copied_input_is_known_by_its_handle),
 		cmocka_unit_test(a_copy_to_an_unknown_handle_is_a_loss),
+		cmocka_unit_test(only_an_inference_inside_the_window_keeps_its_steps),
+		cmocka_unit_test(steps_that_an_edge_hid_are_no_exception_and_no_loss),
+		cmocka_unit_test(an_inference_from_one_window_to_the_next_keeps_its_total),
+		cmocka_unit_test(a_throw_between_windows_is_still_unfinished),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
