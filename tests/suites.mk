@@ -18,7 +18,7 @@ KERNEL_INDEPENDENT := report. diff. export. reading. list. running. recipes. gat
 SLOW := $(if $(FULL),,command. content. pyarmnn demo_ random_graphs every_output_has \
 	nothing_is_claimed damaged_labels flight_recorder_keeps busy_loop throttled major_fault \
 	manual_joins functions.GccStripped functions.GccUnoptimised functions.ClangStripped \
-	200_functions)
+	200_functions sampling.Figures a_busy_target)
 NOT_IN_GUESTS := $(KERNEL_INDEPENDENT) $(SLOW) lockdown
 GUESTS_ONLY := bridge. module.
 ONLY_23_08 := async. all_tensors_preimported

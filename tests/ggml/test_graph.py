@@ -5,6 +5,7 @@ import os
 import platform
 import re
 import subprocess
+import time
 from collections import defaultdict
 
 from ggml_support import LLAMA, SLEEPING_WORKERS, GgmlCase, Node, node_of, nodes_of
@@ -110,6 +111,22 @@ class Graph(GgmlCase):
                 times = [inference.start.time, *times, inference.end.time]
                 self.assertEqual(times, sorted(times))
         self.assertEqual(len(self.reported("--by", "thread")[0]["threads"]), 3)
+
+    def test_sampling_makes_no_network_of_a_part_of_a_graph(self):
+        self.capture = lambda: ThreadedCapture(self.output.read_bytes())
+        process = self.launch(*["4:8"] * 400, threads=2,
+                              arguments=["--sample", "50ms/250ms", "--all-threads"])
+        for _ in range(400):  # the full pipe spreads the graphs over several periods
+            process.note(process.popen.stdout.readline())
+            time.sleep(0.005)
+        inferences, graphs = self.collect(process)
+        whole = [inference for inference in inferences if inference.children]
+        self.assertEqual({len(inference.children) for inference in whole},
+                         {2 * len(computed(graphs[0]))})
+        layered, rest = sorted(set(map(network_of, inferences)), key=lambda n: not n.children)
+        self.assertEqual(set(map(network_of, whole)), {layered})
+        self.assertIn("in the network without layers", layered["missing"])
+        self.assertIn("outside the sampling windows", rest["missing"])
 
     def ruin(self, function):
         """Puts a libggml-base whose function returns 0 in a folder, and returns that."""
