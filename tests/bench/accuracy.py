@@ -9,7 +9,7 @@ from typing import Any
 
 from rig import (NNSNOOP, Runner, Work, inferences_written, print_table, record, scratch, spread)
 
-ELEMENTS = (64, 640, 6_400, 64_000, 640_000)
+ELEMENTS = (100, 1_000, 10_000, 100_000, 1_000_000)
 LAYERS = 8
 ROUNDS = 40
 BURST_SECONDS = 0.002
@@ -41,8 +41,8 @@ def recorded_times(runner: Runner) -> list[float]:
 def compare(elements: int) -> list[str]:
     work = Work("", "wide", str(elements), LAYERS + 2)
     with scratch() as folder, ExitStack() as stack:
-        runners = own, traced, both = [Runner(folder, work, *mode)
-                                       for mode in (["profiler"], [], ["profiler"])]
+        runners = own, traced, both = [Runner(folder, work, "profiler"), Runner(folder, work),
+                                       Runner(folder, work, "profiler")]
         for runner in runners:
             stack.callback(runner.stop)
         with ExitStack() as tracers:
@@ -52,8 +52,8 @@ def compare(elements: int) -> list[str]:
                 runner.run(BURST_SECONDS)
         theirs, ours = statistics.median(own_times(own)), statistics.median(recorded_times(traced))
         pairs = zip(recorded_times(both), own_times(both), strict=True)
-        return [f"{elements:,}", f"{theirs:.2f}", f"{ours:.2f}", f"{ours - theirs:+.2f}",
-                spread([outer - inner for outer, inner in pairs])]
+    return [f"{elements:,}", f"{theirs:.2f}", f"{ours:.2f}", f"{ours - theirs:+.2f}",
+            spread([outer - inner for outer, inner in pairs])]
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from rig import Runner, chain, inferences_written, print_table, print_target, re
 
 PERIOD_SECONDS = 60
 WORK = chain(1000)
-TRACED = {"nnsnoop": [], "nnsnoop --sample 1s/60s": ["--sample", f"1s/{PERIOD_SECONDS}s"]}
+TRACED = ("nnsnoop", f"nnsnoop --sample 1s/{PERIOD_SECONDS}s")
 
 
 def mean_times(runners: dict[str, Runner], seconds: float) -> dict[str, float]:
@@ -28,8 +28,8 @@ def main() -> None:
             stack.callback(runner.stop)
         # Two processes differ by as much as is to be measured, so each is first timed untraced.
         before = mean_times(runners, 20)
-        for name, options in TRACED.items():
-            tracer = record(runners[name], *options, output=os.devnull)
+        for name in TRACED:
+            tracer = record(runners[name], *name.split()[1:], output=os.devnull)
             stack.callback(lambda tracer: inferences_written(tracer.stop()), tracer)
         during = mean_times(runners, 2 * PERIOD_SECONDS)
     drift = during["untraced"] / before["untraced"]

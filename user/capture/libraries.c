@@ -187,18 +187,13 @@ bool library_is_of_functions(const struct library *library)
 int libraries_probe_window(struct libraries *libraries, const struct library *library,
 			   struct probe *probe)
 {
-	struct probe_request request = { library->plan, library->fd, library->index, probe->pid,
-					 libraries->window_roles };
-	struct programs *programs = &libraries->collector->programs;
-	u16 last_attachment = programs->last_attachment;
-	int err;
+	struct probe_request request = { library->plan,		  library->fd,
+					 library->index,	  probe->pid,
+					 libraries->window_roles, probe->number };
 
-	if (!request.roles)
-		return 0;
-	programs->last_attachment = probe->window_number - 1;
-	err = programs_attach(programs, &request, &probe->window);
-	programs->last_attachment = last_attachment;
-	return err;
+	return request.roles ?
+		       programs_attach(&libraries->collector->programs, &request, &probe->window) :
+		       0;
 }
 
 void libraries_close_window(struct libraries *libraries)
@@ -212,8 +207,9 @@ void libraries_close_window(struct libraries *libraries)
 
 int libraries_probe(struct libraries *libraries, struct library *library, pid_t pid)
 {
-	struct probe_request request = { library->plan, library->fd, library->index, pid,
-					 libraries->roles };
+	struct probe_request request = { library->plan,	   library->fd,
+					 library->index,   pid,
+					 libraries->roles, ++libraries->last_probe_number };
 	struct programs *programs = &libraries->collector->programs;
 	struct probe *probe;
 	int err;
@@ -224,7 +220,7 @@ int libraries_probe(struct libraries *libraries, struct library *library, pid_t 
 	if (array_reserve(library->probes, library->probe_capacity, library->nr_probes + 1))
 		return -ENOMEM;
 	probe = &library->probes[library->nr_probes];
-	*probe = (struct probe){ pid, .window_number = ++programs->last_attachment };
+	*probe = (struct probe){ pid, .number = request.number };
 	/* An inference that is seen to begin must find its layers' probes. */
 	err = libraries_probe_window(libraries, library, probe) ?:
 		      programs_attach(programs, &request, &probe->attachment);

@@ -28,7 +28,7 @@ struct library {
 		pid_t pid; /* 0 for every process */
 		struct attachment attachment;
 		struct attachment window; /* the part that lasts for one sampling window */
-		u16 window_number;	  /* what BPF knows that by */
+		u16 number;		  /* what BPF knows that by */
 	} * probes;
 	size_t nr_probes, probe_capacity;
 	struct library *next_dropped;
@@ -40,6 +40,7 @@ struct libraries {
 	u32 window_roles;     /* further ones, while a sampling window lasts */
 	struct closer closer; /* of the last window's probes */
 	u64 last_serial;
+	u16 last_probe_number;
 	struct library *slots[MAX_LIBRARIES];
 	struct library *dropped;   /* kept for their plans, which live networks still use */
 	struct hashmap irrelevant; /* versions of files that hold no runtime */

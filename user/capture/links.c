@@ -96,7 +96,7 @@ int linker_attach_type(const struct linker *linker)
 }
 
 /* Starts come last, so that an inference that is seen to begin finds all its other probes. */
-static void list_sites(const struct probe_request *request, u16 attachment, struct site_list *list)
+static void list_sites(const struct probe_request *request, struct site_list *list)
 {
 	snprintf(list->path, sizeof(list->path), "/proc/self/fd/%d", request->fd);
 	for (int wants_begin = 0; wants_begin < 2; wants_begin++) {
@@ -107,7 +107,7 @@ static void list_sites(const struct probe_request *request, u16 attachment, stru
 						     .key_register = site->key_register,
 						     .library = request->library,
 						     .path = site->path,
-						     .attachment = attachment };
+						     .attachment = request->number };
 
 			if (site_opens_call(site->role) != wants_begin ||
 			    !(request->roles & ROLE_BIT(site->role)))
@@ -140,13 +140,13 @@ static int create_perf_link(const struct linker *linker, int program, const stru
 	return link;
 }
 
-int linker_attach(struct linker *linker, int program, const struct probe_request *request,
+int linker_attach(const struct linker *linker, int program, const struct probe_request *request,
 		  struct attachment *attachment)
 {
 	struct site_list list = { 0 };
 	size_t nr_links;
 
-	list_sites(request, ++linker->last_attachment, &list);
+	list_sites(request, &list);
 	nr_links = linker->has_multi_links ? min(list.count, 1) : list.count;
 	*attachment = (struct attachment){ calloc(nr_links + 1, sizeof(int)) };
 	if (!attachment->links)

@@ -10,7 +10,6 @@
 struct linker {
 	bool has_multi_links;
 	int uprobe_event_type;
-	u16 last_attachment;
 };
 
 #define ROLE_BIT(role) (1U << (role))
@@ -22,6 +21,7 @@ struct probe_request {
 	u8 library;
 	pid_t pid; /* 0 for every process */
 	u32 roles;
+	u16 number; /* tells this attachment from another that shares its breakpoints */
 };
 
 struct attachment {
@@ -33,7 +33,7 @@ struct attachment {
 int linker_init(struct linker *linker);
 /* The expected attach type with which a program must be loaded. */
 int linker_attach_type(const struct linker *linker);
-int linker_attach(struct linker *linker, int program, const struct probe_request *request,
+int linker_attach(const struct linker *linker, int program, const struct probe_request *request,
 		  struct attachment *attachment);
 void attachment_close(struct attachment *attachment);
 
