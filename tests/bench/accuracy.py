@@ -7,11 +7,12 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from typing import Any
 
-from rig import (NNSNOOP, Runner, Work, inferences_written, print_table, record, scratch, spread)
+from rig import NNSNOOP, Runner, Work, inferences_written, print_table, record, scratch, spread
 
-ELEMENTS = (100, 1_000, 10_000, 100_000, 1_000_000)
+ELEMENTS = (64, 640, 6_400, 64_000, 640_000)
 LAYERS = 8
-ROUNDS = 40
+HEATS = 9
+ROUNDS = 10
 BURST_SECONDS = 0.002
 
 
@@ -38,8 +39,7 @@ def recorded_times(runner: Runner) -> list[float]:
     return [end - start for start, end in zip(edges[::2], edges[1::2])]
 
 
-def compare(elements: int) -> list[str]:
-    work = Work("", "wide", str(elements), LAYERS + 2)
+def heat(work: Work) -> tuple[float, float, float, float]:
     with scratch() as folder, ExitStack() as stack:
         runners = own, traced, both = [Runner(folder, work, "profiler"), Runner(folder, work),
                                        Runner(folder, work, "profiler")]
@@ -52,8 +52,12 @@ def compare(elements: int) -> list[str]:
                 runner.run(BURST_SECONDS)
         theirs, ours = statistics.median(own_times(own)), statistics.median(recorded_times(traced))
         pairs = zip(recorded_times(both), own_times(both), strict=True)
-    return [f"{elements:,}", f"{theirs:.2f}", f"{ours:.2f}", f"{ours - theirs:+.2f}",
-            spread([outer - inner for outer, inner in pairs])]
+    return theirs, ours, ours - theirs, statistics.median(outer - inner for outer, inner in pairs)
+
+
+def compare(elements: int) -> list[str]:
+    work = Work("", "wide", str(elements), LAYERS + 2)
+    return [f"{elements:,}", *map(spread, zip(*(heat(work) for _ in range(HEATS))))]
 
 
 if __name__ == "__main__":

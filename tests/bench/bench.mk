@@ -16,11 +16,11 @@ bench:
 	$(Q)for part in $(RECORD_BENCHMARKS); do $(MAKE) --no-print-directory $$part || exit; done
 
 # PARTS='name ...' chooses among a benchmark's parts. bpftrace and perf need the kernel's tracing
-# files, which are mounted for them alone.
+# files, which are mounted for them alone. With random addresses, one runner in ten is 60% slower.
 $(RECORD_BENCHMARKS): bench-%:
 	$(Q)scripts/setup.sh bench
 	$(Q)$(MAKE) --no-print-directory -s -j$$(nproc) bench-programs
-	$(Q)O=$(O) unshare --mount sh -ec 'cd /sys/kernel; \
+	$(Q)O=$(O) setarch --addr-no-randomize unshare --mount sh -ec 'cd /sys/kernel; \
 		mountpoint -q debug || mount -t debugfs none debug; \
 		mountpoint -q tracing || mount -t tracefs none tracing; \
 		cd "$(CURDIR)"; exec $(PYTHON) -B tests/bench/$*.py $(PARTS)'

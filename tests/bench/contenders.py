@@ -4,13 +4,14 @@ import os
 import re
 import subprocess
 import sys
+from collections import Counter
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 from rig import BUILD, Aborted, Runner, Tracer, Work, inferences_written, record
 
-EXECUTE = re.compile(r"^0*(\w+) T (_ZNK5armnn\w*(?:Activation|Convolution2d|Pooling2d|Reshape|"
+EXECUTE = re.compile(r" T (_ZNK5armnn\w*(?:Activation|Convolution2d|Pooling2d|Reshape|"
                      r"Softmax|CopyMemGeneric)Workload7ExecuteEv)$", re.M)
 
 
@@ -31,24 +32,22 @@ class Contender:
             self.tracer.settle()
         return microseconds
 
-    def coverage(self, log: str) -> str:
-        return ""
+    def workloads_seen(self, log: str) -> int | None:
+        return None
 
-    def stop(self) -> str:
-        """Returns a remark."""
+    def stop(self) -> Counter[str]:
         try:
-            return self.coverage(self.tracer.stop() if self.tracer else "")
+            seen = self.workloads_seen(self.tracer.stop() if self.tracer else "")
         finally:
             self.runner.stop()
-
-    def share_of_workloads(self, seen: int) -> str:
-        if not seen:
+        if seen == 0:
             sys.exit(f"bench: {type(self).__name__} saw no workload")
-        return f"saw {seen / (self.runner.inferences * self.runner.work.workloads):.0%}"
+        ran = self.runner.inferences * self.runner.work.workloads
+        return Counter({"workloads": ran, "missed": ran - seen} if seen else {})
 
     def execute_functions(self) -> list[tuple[str, str]]:
         return [(path, symbol) for path in (self.runner.library, self.runner.backend)
-                for _, symbol in EXECUTE.findall(
+                for symbol in EXECUTE.findall(
                     subprocess.check_output(["nm", "-D", path], text=True))]
 
 
@@ -66,8 +65,8 @@ class Nnsnoop(Contender):
     def attach(self) -> Tracer:
         return record(self.runner, *self.options)
 
-    def coverage(self, log: str) -> str:
-        return f"lost {self.runner.inferences - inferences_written(log)}"
+    def workloads_seen(self, log: str) -> int:
+        return inferences_written(log) * self.runner.work.workloads
 
 
 class Profiler(Contender):
@@ -90,9 +89,7 @@ class Timeline:
                 self.runner = self.start()
                 self.runner.run(0)
             return self.runner.run(seconds)
-        except Aborted as abort:
-            if "BufferExhaustion" not in str(abort) and "buffer" not in str(abort):
-                raise
+        except Aborted:
             self.aborts += 1
             self.runner = None
             return None
@@ -101,10 +98,10 @@ class Timeline:
         tries = (self.try_once(seconds / 2 ** halvings) for halvings in range(self.TRIES))
         return next(filter(None, tries), None)
 
-    def stop(self) -> str:
+    def stop(self) -> Counter[str]:
         if self.runner:
             self.runner.stop()
-        return f"aborted {self.aborts} of {self.runs} runs"
+        return Counter(runs=self.runs, aborted=self.aborts)
 
 
 class Bpftrace(Contender):
@@ -118,8 +115,8 @@ class Bpftrace(Contender):
                    r'interval:s:1 { printf("attached\n"); }')
         return Tracer(self.runner.folder, ["bpftrace", "-e", program], "attached")
 
-    def coverage(self, log: str) -> str:
-        return self.share_of_workloads(log.count("workload "))
+    def workloads_seen(self, log: str) -> int:
+        return log.count("workload ")
 
 
 class Perf(Contender):
@@ -137,12 +134,12 @@ class Perf(Contender):
         subprocess.run(["perf", "--buildid-dir", str(self.runner.folder), "probe", "-q",
                         *arguments], check=True)
 
-    def coverage(self, log: str) -> str:
+    def workloads_seen(self, log: str) -> int:
         self.probe("-d", f"{self.GROUP}:*")
         statistics = subprocess.check_output(["perf", "report", "--stats", "-i", "perf.data"],
                                              cwd=self.runner.folder, text=True)
         samples = re.findall(r"SAMPLE events: +(\d+)", statistics)
-        return self.share_of_workloads(int(samples[0]) // 2 if samples else 0)
+        return int(samples[0]) // 2 if samples else 0
 
 
 Factory = Callable[[Path, Work], Contender | Timeline]

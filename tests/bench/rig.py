@@ -80,7 +80,10 @@ class Runner:
         assert self.process.stdout
         line = self.process.stdout.readline()
         if not line:
-            self.stop()
+            self.process.communicate()
+            if self.process.returncode != -signal.SIGABRT and "buffer" not in self.log.read_text():
+                sys.exit(f"bench: the runner failed ({self.process.returncode}):\n"
+                         f"{self.log.read_text()}")
             raise Aborted(self.log.read_text())
         return line
 

@@ -15,7 +15,7 @@
  * batches grow with the stream, to an eighth of what it has written.
  */
 #define MIN_BATCH_SIZE (32ULL << 10)
-#define MAX_BATCH_SIZE (512ULL << 10)
+#define MAX_BATCH_SIZE (1ULL << 20)
 
 struct stream {
 	struct packet_output *output;

@@ -153,6 +153,41 @@ static void a_full_file_ends_where_it_was_flushed(void **state)
 	assert_readable("ended.gz", false);
 }
 
+static int write_losses(struct sink *sink, int count)
+{
+	int err = 0;
+
+	while (!err && count--)
+		err = sink->loss(sink, &(struct loss){ 1, 2, .reason = "padding" });
+	return err;
+}
+
+/* It is long enough for the largest batches, which take another way into the kernel. */
+static void a_long_capture_fills_most_of_the_room(void **state)
+{
+	for (rlim_t room = 400 << 10; room < 16 << 20; room *= 6) {
+		struct timeline_writer *writer;
+		struct read_summary summary;
+		struct rlimit saved;
+		int err, fd;
+
+		assert_ok(capture_file_create("long", &file));
+		assert_ok(timeline_writer_new(capture_file_output(file), 1, "app", &writer));
+		assert_ok(getrlimit(RLIMIT_FSIZE, &saved));
+		assert_ok(setrlimit(RLIMIT_FSIZE, &(struct rlimit){ room, saved.rlim_max }));
+		err = write_losses(timeline_writer_sink(writer), 1000000);
+		assert_ok(setrlimit(RLIMIT_FSIZE, &saved));
+		assert_int_equal(err, -EFBIG);
+		timeline_writer_free(writer);
+		assert_int_equal(capture_file_close(file), -EFBIG);
+		assert_in_range(status_of("long").st_size, room / 8 * 7, room);
+		fd = open("long", O_RDONLY);
+		assert_ok(timeline_read_fd(fd, &(struct sink){ 0 }, &summary));
+		assert_false(summary.cut);
+		close(fd);
+	}
+}
+
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
 {
 	return remove(path);
@@ -168,6 +203,7 @@ int main(void)
 		cmocka_unit_test(writes_a_fifo_in_place),
 		cmocka_unit_test(gzip_is_readable_before_it_is_closed),
 		cmocka_unit_test(a_full_file_ends_where_it_was_flushed),
+		cmocka_unit_test(a_long_capture_fills_most_of_the_room),
 	};
 	char directory[] = "/tmp/nnsnoop-test-XXXXXX";
 	int failures;
