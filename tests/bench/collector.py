@@ -109,7 +109,7 @@ def memory() -> None:
             peaks.append(peak_megabytes(tracer.pid))
         lost = runner.inferences - inferences_written(tracer.stop())
     print(f"\n10 minutes flat out: {runner.inferences} inferences, {lost} lost\n"
-          f"  peak MB with the rings, each minute: {' '.join(f'{peak:.1f}' for peak in peaks)}")
+          f"  peak resident MB, each minute: {' '.join(f'{peak:.1f}' for peak in peaks)}")
     print_target("growth after the first minute", peaks[-1] - peaks[0], 0, " MB")
 
 
