@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cmd/command.h"
+#include "cmd/help.h"
 #include "util/error.h"
 
 static const struct command *const commands[] = {
@@ -12,7 +13,8 @@ static const struct command *const commands[] = {
 
 static void print_usage(FILE *out)
 {
-	fputs("Usage: nnsnoop COMMAND [OPTIONS]\n\n"
+	fputs("Usage: nnsnoop COMMAND [OPTIONS]\n"
+	      "       nnsnoop --help | --version\n\n"
 	      "Shows where a neural-network runtime spends its time, layer by layer.\n\n",
 	      out);
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
@@ -20,23 +22,40 @@ static void print_usage(FILE *out)
 	fputs("\n'nnsnoop COMMAND --help' gives options and examples.\n", out);
 }
 
+static bool asks_for_help(const char *word)
+{
+	return !strcmp(word, "--help") || !strcmp(word, "-h") || !strcmp(word, "help");
+}
+
+static const struct command *find_command(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		if (!strcmp(name, commands[i]->name))
+			return commands[i];
+	notice("unknown %s '%s'; see 'nnsnoop --help'", *name == '-' ? "option" : "command", name);
+	return NULL;
+}
+
 int main(int argc, char **argv)
 {
+	const struct command *command;
+
 	if (argc < 2) {
 		print_usage(stderr);
 		return EXIT_USAGE;
 	}
-	if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help")) {
-		print_usage(stdout);
-		return 0;
-	}
-	if (!strcmp(argv[1], "--version")) {
+	if (!strcmp(argv[1], "--version") || !strcmp(argv[1], "-V")) {
 		puts("nnsnoop " NNSNOOP_VERSION);
-		return 0;
+		return finish_command(0, "the version");
 	}
-	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		if (!strcmp(argv[1], commands[i]->name))
-			return commands[i]->run(argc - 1, argv + 1);
-	notice("unknown command '%s'; see 'nnsnoop --help'", argv[1]);
-	return EXIT_USAGE;
+	if (!asks_for_help(argv[1])) {
+		command = find_command(argv[1]);
+		return command ? command->run(argc - 1, argv + 1) : EXIT_USAGE;
+	}
+	if (argc == 2 || asks_for_help(argv[2])) {
+		print_usage(stdout);
+		return finish_command(0, "the help");
+	}
+	command = find_command(argv[2]);
+	return command ? print_help(command) : EXIT_USAGE;
 }

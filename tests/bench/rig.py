@@ -139,7 +139,7 @@ def record(runner: Runner, *options: str, output: str = "capture") -> Tracer:
 
 
 def inferences_written(summary: str) -> int:
-    found = re.search(r"wrote (\d+) inferences", summary)
+    found = re.search(r"wrote (\d+) inferences? ", summary)
     if not found:
         sys.exit(f"bench: nnsnoop failed:\n{summary}")
     return int(found[1])

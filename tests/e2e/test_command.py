@@ -21,8 +21,12 @@ class Output(TestCase):
         self.assert_ran_chain(self.capture(), 2, 3)
         self.assertEqual((self.folder / "nnsnoop.data.old").read_text(), "earlier")
         self.assertRegex(process.stderr, r"\Annsnoop: recording .*\n"
-                         r"nnsnoop: wrote 3 inferences of 1 networks? to nnsnoop.data \(.+\)\n\Z")
+                         r"nnsnoop: wrote 3 inferences of 1 network to nnsnoop.data \(.+\)\n\Z")
         self.assertIn("relu2", self.nnsnoop("report").stdout)
+
+    def test_summary_in_the_singular(self):
+        _, process = self.trace("load a chain 2", "run a 1")
+        self.assertIn("wrote 1 inference of 1 network to", process.stderr)
 
     def test_standard_output_holds_only_the_capture(self):
         with self.output.open("wb") as file:
@@ -142,11 +146,6 @@ class Errors(TestCase):
             with self.subTest(arguments=arguments):
                 self.assert_refused(self.start(NNSNOOP, "record", *arguments), "help", 2)
         self.assertEqual(list(self.folder.iterdir()), [])
-
-    def test_help(self):
-        text = self.nnsnoop("record", "--help").stdout
-        for option in ("-o", "-p", "-d", "-n", "--buffer", "--library"):
-            self.assertRegex(text, rf"\s{option}\b")
 
     def test_no_privilege(self):
         os.chown(self.folder, NOBODY, NOBODY)

@@ -6,6 +6,7 @@ import json
 import math
 import os
 import pty
+import re
 from collections import defaultdict
 
 from support import NNSNOOP, TestCase, chain_order
@@ -77,6 +78,16 @@ class Report(TestCase):
         self.assertEqual([(network["id"], network["inferences"])
                           for network in self.networks(self.output)], [(1, RUNS), (2, RUNS)])
 
+    def test_every_command_gives_a_network_the_same_number(self):
+        first = self.output.rename(self.folder / "first.data")
+        _, second = self.trace("load a chain 1", "run a 1")
+        self.output.write_bytes(first.read_bytes() + self.output.read_bytes())
+        for words in (["report"], ["diff", self.output], *(["export", "-f", name] for name in
+                                                           ("chrome", "dot", "folded"))):
+            with self.subTest(words):
+                text = self.nnsnoop(*words, "--pid", second.subject_pid, self.output).stdout
+                self.assertEqual(set(re.findall(r"(?i)network (\d+)", text)), {"2"})
+
     def test_colour_only_on_a_terminal(self):
         self.assertNotIn("\033", self.report())
         for no_color in "", "1":
@@ -88,7 +99,7 @@ class Report(TestCase):
 
     def test_refusals(self):
         for words, pattern in [("--by size", "layer, operator"), ("--top 0", "from 1"),
-                               ("--json --csv", "one of"), ("--pid 1,x", "not a pid"),
+                               ("--json --csv", "not both"), ("--pid 1,x", "takes pids"),
                                ("--from 2s --to 1s", "later than"), ("--slowest 1001", "1000")]:
             self.assert_refused(self.start(NNSNOOP, "report", *words.split()), pattern, 2)
         with open("/dev/full", "w") as full:

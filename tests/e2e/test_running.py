@@ -29,7 +29,7 @@ class Running(TestCase):
             self.assert_ran_chain(capture, 10, len(capture.inferences))
             self.assertEqual([thread["name"] for thread in capture.of_type("thread")], ["subject"])
         self.assertLess(max(path.stat().st_size for path in self.numbered()), 110 * 1024)
-        self.assertIn(f"300 inferences of 1 networks to {len(captures)} files", process.stderr)
+        self.assertIn(f"300 inferences of 1 network to {len(captures)} files", process.stderr)
 
     def test_keep_spares_an_earlier_run(self):
         self.output = self.folder / "run.data.gz"

@@ -160,7 +160,7 @@ class Selftest(TestCase):
 
     def test_bad_arguments_are_refused(self):
         self.assert_refused(self.start(NNSNOOP, "selftest", "detach", "x"), "named 'x'.*--list", 2)
-        self.assert_refused(self.start(NNSNOOP, "selftest", "--timeout=0"), "zero|'0'", 2)
+        self.assert_refused(self.start(NNSNOOP, "selftest", "--timeout=0"), "above 0", 2)
 
     def test_bridge_passes_fails_and_leaves_no_instance(self):
         self.load_module()

@@ -2,14 +2,15 @@
 #include "bridge/bridge.h"
 #include "bridge/module.h"
 #include "cmd/live.h"
+#include "report/terminal.h"
 #include "util/error.h"
 
 /* How soon names follow a network's first inference. */
 #define NAMING_TICK_NS (20 * NSEC_PER_MSEC)
 
-static int handle_option(int option, const char *value, void *context)
+static int handle_option(const struct argument *argument, void *context)
 {
-	return handle_live_option(context, option, value);
+	return handle_live_option(context, argument);
 }
 
 static int update(struct session *session)
@@ -29,17 +30,16 @@ static int run_session(struct bridge *bridge, struct session *session)
 	session->tick = update;
 	err = session_run(session) ?: module_get_counts(bridge->module, &counts);
 	if (!err)
-		notice("bridged %llu inferences of %u networks; missed %llu", counts.inferences,
-		       bridge->nr_networks, counts.missed);
+		notice("bridged %llu inference%s of %u network%s; missed %llu", counts.inferences,
+		       plural(counts.inferences), bridge->nr_networks, plural(bridge->nr_networks),
+		       counts.missed);
 	return err;
 }
 
 static int run_bridge(int argc, char **argv)
 {
-	static const struct option table[] = { LIVE_OPTIONS, { NULL } };
 	struct session_options options = { .level = LEVEL_STRUCTURE, .tick_ns = NAMING_TICK_NS };
-	int status =
-		parse_options(&bridge_command, argc, argv, table, true, handle_option, &options);
+	int status = parse_options(&bridge_command, argc, argv, handle_option, &options);
 	struct session session = { 0 };
 	struct bridge bridge = { 0 };
 	int err;
@@ -55,15 +55,24 @@ static int run_bridge(int argc, char **argv)
 	return finish_live_command(&session, err);
 }
 
+/* clang-format off */
+static const struct command_option bridge_options[] = {
+	TARGET_OPTIONS,
+	{ NULL },
+};
+/* clang-format on */
+
 const struct command bridge_command = {
 	.name = "bridge",
 	.summary = "turn a program's inferences into kernel tracepoints",
-	.help = "Usage: nnsnoop bridge [OPTIONS] -- COMMAND [ARGUMENT...]\n"
-		"       nnsnoop bridge [OPTIONS] -p PID[,PID...]\n\n"
-		"While it runs, the tracepoints of the system 'nnsnoop' fire in the traced threads.\n"
-		"Needs root and the nnsnoop module.\n\n" LIVE_OPTIONS_HELP "\n"
-		"Example:\n"
-		"  sudo nnsnoop bridge -p 4312 &\n"
-		"  sudo trace-cmd record -e nnsnoop -e sched_switch\n",
+	.usage = "Usage: nnsnoop bridge [OPTIONS] -- COMMAND [ARGUMENT...]\n"
+		 "       nnsnoop bridge [OPTIONS] -p PIDS\n"
+		 "       nnsnoop bridge [OPTIONS] -a\n\n"
+		 "While it runs, the tracepoints of the system 'nnsnoop' fire in the traced\n"
+		 "threads. Needs root and the nnsnoop module.\n",
+	.options = bridge_options,
+	.examples = "  sudo nnsnoop bridge -p 4312 &\n"
+		    "  sudo trace-cmd record -e nnsnoop -e sched_switch\n",
+	.runs_a_program = true,
 	.run = run_bridge,
 };

@@ -1,14 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "cmd/command.h"
 
-#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 
+#include "cmd/help.h"
+#include "report/terminal.h"
 #include "util/error.h"
-#include "util/text.h"
 
 #define MAX_OPTIONS 48
+
+/* A command's options in the two forms that getopt_long() takes. */
+struct getopt_tables {
+	struct option words[MAX_OPTIONS + 2];
+	char letters[2 * MAX_OPTIONS + 4];
+	size_t count;
+};
 
 int usage_error(const struct command *command)
 {
@@ -22,49 +29,68 @@ int command_error(void)
 	return EXIT_ERROR;
 }
 
-static void list_options(const struct option *options, struct option *all, char *letters)
+int finish_command(int status, const char *what)
 {
-	size_t count = 0;
-
-	letters += strlen(letters);
-	for (; options[count].name && count < MAX_OPTIONS; count++) {
-		all[count] = options[count];
-		if (options[count].val > 127 || !isalpha(options[count].val))
-			continue;
-		*letters++ = (char)options[count].val;
-		if (options[count].has_arg == required_argument)
-			*letters++ = ':';
-	}
-	all[count] = (struct option){ "help", no_argument, NULL, 'h' };
+	return finish_output(stdout, what) ? command_error() : status;
 }
 
-static int fail_unknown_option(const char *word)
+static void add_option(struct getopt_tables *tables, const struct command_option *option)
 {
-	if (optopt && !starts_with(word, "--"))
+	char *end = tables->letters + strlen(tables->letters);
+
+	tables->words[tables->count++] =
+		(struct option){ option->name, option->value ? required_argument : no_argument,
+				 NULL, option->id };
+	if (!has_letter(option))
+		return;
+	end[0] = (char)option->id;
+	end[1] = option->value ? ':' : '\0';
+}
+
+static const char *name_of(const struct getopt_tables *tables, int id)
+{
+	const struct option *option = tables->words;
+
+	while (option->name && option->val != id)
+		option++;
+	return option->name;
+}
+
+/* @word is the last that getopt finished, so it is the one at fault only for a long option. */
+static int fail_bad_option(const struct getopt_tables *tables, const char *word)
+{
+	size_t length, matches = 0;
+
+	if (optopt && name_of(tables, optopt))
+		return fail(EINVAL, "--%s takes no value", name_of(tables, optopt));
+	if (optopt)
 		return fail(EINVAL, "unknown option '-%c'", optopt);
-	return fail(EINVAL, "unknown option '%s'", word);
+	length = strcspn(word + 2, "=");
+	for (size_t i = 0; i < tables->count; i++)
+		matches += !strncmp(tables->words[i].name, word + 2, length);
+	return fail(EINVAL, "%s option '%s'", matches > 1 ? "ambiguous" : "unknown", word);
 }
 
 int parse_options(const struct command *command, int argc, char **argv,
-		  const struct option *options, bool stop_at_operand,
-		  int (*handle)(int option, const char *value, void *context), void *context)
+		  int (*handle)(const struct argument *argument, void *context), void *context)
 {
-	struct option all[MAX_OPTIONS + 2] = { 0 };
-	char letters[2 * MAX_OPTIONS + 4] = "+:h";
-	int option, err;
+	struct getopt_tables tables = { .letters = "+:" };
+	const char *letters = tables.letters + !command->runs_a_program;
+	int id, err;
 
-	list_options(options, all, letters);
-	while ((option = getopt_long(argc, argv, letters + !stop_at_operand, all, NULL)) != -1) {
-		if (option == 'h') {
-			fputs(command->help, stdout);
-			return 0;
-		}
-		if (option == '?')
-			err = fail_unknown_option(argv[optind - 1]);
-		else if (option == ':')
-			err = fail(EINVAL, "option '%s' needs a value", argv[optind - 1]);
+	while (tables.count < MAX_OPTIONS && command->options[tables.count].name)
+		add_option(&tables, &command->options[tables.count]);
+	add_option(&tables, &help_option);
+	while ((id = getopt_long(argc, argv, letters, tables.words, NULL)) != -1) {
+		if (id == help_option.id)
+			return print_help(command);
+		if (id == '?')
+			err = fail_bad_option(&tables, argv[optind - 1]);
+		else if (id == ':')
+			err = fail(EINVAL, "--%s needs a value", name_of(&tables, optopt));
 		else
-			err = handle(option, optarg, context);
+			err = handle(&(struct argument){ id, name_of(&tables, id), optarg },
+				     context);
 		if (err)
 			return usage_error(command);
 	}

@@ -17,44 +17,44 @@ enum {
 };
 
 enum {
-	OPTION_BY = 0x100,
-	OPTION_ALL,
+	OPTION_ALL = FIRST_READER_OPTION,
 	OPTION_FAIL_OVER,
 };
 
-struct diff_options {
+struct comparison {
 	struct selection selection;
 	struct diff_view view;
 	bool has_limit;
 	double limit;
 };
 
-static int parse_percentage(const char *text, double *fraction)
+static int take_percentage(const struct argument *argument, double *fraction)
 {
+	const char *text = argument->value;
 	size_t length = strspn(text, "0123456789.");
 	char *end;
 
 	*fraction = strtod(text, &end) / 100;
 	if (!length || end != text + length || (*end && strcmp(end, "%") != 0))
-		return fail(EINVAL, "'%s' is not a percentage like 5%%", text);
+		return refuse_value(argument, "a percentage like 5%");
 	return 0;
 }
 
-static int handle_option(int option, const char *value, void *context)
+static int handle_option(const struct argument *argument, void *context)
 {
-	struct diff_options *options = context;
+	struct comparison *options = context;
 
-	switch (option) {
+	switch (argument->id) {
 	case OPTION_BY:
-		return parse_group_by(value, &options->view.by);
+		return parse_grouping(&options->view.by, argument);
 	case OPTION_ALL:
 		options->view.all = true;
 		return 0;
 	case OPTION_FAIL_OVER:
 		options->has_limit = true;
-		return parse_percentage(value, &options->limit);
+		return take_percentage(argument, &options->limit);
 	default:
-		return parse_selection(&options->selection, option, value);
+		return parse_selection(&options->selection, argument);
 	}
 }
 
@@ -62,20 +62,20 @@ static int check_pair(const struct pair *pair, double limit)
 {
 	double ratio = change_ratio(&pair->latency);
 	enum verdict verdict = pair->latency.verdict;
-	u32 number = pair->numbers[SIDE_A];
+	u64 number = pair->sides[SIDE_A]->network->id;
 
 	if (verdict == VERDICT_TOO_FEW || verdict == VERDICT_REMOVED) {
-		notice("cannot judge network %u of A: %s", number,
+		notice("cannot judge network %llu of A: %s", number,
 		       verdict == VERDICT_REMOVED ? "nothing like it finished an inference in B" :
 						    "too few samples; record more inferences");
 		return EXIT_CANNOT_TELL;
 	}
 	if (verdict == VERDICT_NOISY && ratio > limit)
-		notice("network %u of A passes: it takes %.1f%% longer in B, but within the noise",
+		notice("network %llu of A passes: it takes %.1f%% longer in B, but within the noise",
 		       number, 100 * ratio);
 	if (verdict != VERDICT_SLOWER || ratio <= limit)
 		return 0;
-	notice("network %u of A takes %.1f%% longer in B, over the limit of %g%%", number,
+	notice("network %llu of A takes %.1f%% longer in B, over the limit of %g%%", number,
 	       100 * ratio, 100 * limit);
 	return EXIT_REGRESSION;
 }
@@ -88,7 +88,7 @@ static int check_limit(const struct diff *diff, double limit)
 		notice("cannot judge: A has no finished inference");
 		return EXIT_CANNOT_TELL;
 	}
-	for (size_t i = 0; i < diff->nr_pairs; i++) {
+	for (size_t i = 0; i < diff->nr_pairs && diff->pairs[i].sides[SIDE_A]; i++) {
 		int result = check_pair(&diff->pairs[i], limit);
 
 		if (result && status != EXIT_REGRESSION)
@@ -97,7 +97,7 @@ static int check_limit(const struct diff *diff, double limit)
 	return status;
 }
 
-static int compare(const struct diff_options *options, const struct stats *a, const struct stats *b)
+static int compare(const struct comparison *options, const struct stats *a, const struct stats *b)
 {
 	double floor = options->has_limit ? fmin(fmax(options->limit, MIN_FLOOR), DEFAULT_FLOOR) :
 					    DEFAULT_FLOOR;
@@ -123,16 +123,8 @@ static int check_operands(char **paths, int count)
 
 static int run_diff(int argc, char **argv)
 {
-	static const struct option table[] = {
-		{ "by", required_argument, NULL, OPTION_BY },
-		{ "all", no_argument, NULL, OPTION_ALL },
-		{ "fail-over", required_argument, NULL, OPTION_FAIL_OVER },
-		SELECTION_OPTIONS,
-		{ NULL },
-	};
-	struct diff_options options = { 0 };
-	int status =
-		parse_options(&diff_command, argc, argv, table, false, handle_option, &options);
+	struct comparison options = { 0 };
+	int status = parse_options(&diff_command, argc, argv, handle_option, &options);
 	struct stats a, b;
 
 	if (status >= 0)
@@ -152,18 +144,27 @@ static int run_diff(int argc, char **argv)
 	return status;
 }
 
+/* clang-format off */
+static const struct command_option diff_options[] = {
+	GROUPING_OPTION,
+	{ "all", OPTION_ALL, NULL, "show unchanged rows too" },
+	{ "fail-over", OPTION_FAIL_OVER, "N%",
+	  "exit with 3 if a median latency grew by more than N% and the noise, "
+	  "or with 4 if that cannot be told" },
+	SELECTION_OPTIONS,
+	{ NULL },
+};
+/* clang-format on */
+
 const struct command diff_command = {
 	.name = "diff",
 	.summary = "show what got slower or faster between two captures",
-	.help = "Usage: nnsnoop diff [OPTIONS] A B\n\n"
-		"Pairs networks and layers by name and structure, and shows how B differs from A.\n\n"
-		"      --by KEY        layer (default), operator, backend, thread, role or block\n"
-		"      --all           show unchanged rows too\n"
-		"      --fail-over N%  exit with 3 if a median latency grew by more than N% and\n"
-		"                      the noise, or with 4 if that cannot be told\n" SELECTION_HELP
-		"  -h, --help          show this help\n\n"
-		"Examples:\n"
-		"  nnsnoop diff --by operator float.data int8.data\n"
-		"  nnsnoop diff --skip 3 --fail-over 5% before.data after.data\n",
+	.usage =
+		"Usage: nnsnoop diff [OPTIONS] A B\n\n"
+		"Pairs networks and layers by name and structure, and shows how B differs from A.\n"
+		"A and B are captures, plain or gzip; - is standard input.\n",
+	.options = diff_options,
+	.examples = "  nnsnoop diff --by operator float.data int8.data\n"
+		    "  nnsnoop diff --skip 3 --fail-over 5% before.data after.data\n",
 	.run = run_diff,
 };

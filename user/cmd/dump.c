@@ -1,31 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "report/dump.h"
 
-#include <string.h>
-
 #include "cmd/command.h"
 #include "timeline/check.h"
 #include "util/error.h"
 
-static int choose_mode(int option, const char *value, void *context)
+static int choose_mode(const struct argument *argument, void *context)
 {
 	int *mode = context;
 
-	if (*mode && *mode != option)
+	if (*mode && *mode != argument->id)
 		return fail(EINVAL, "give --tables or --check, not both");
-	*mode = option;
+	*mode = argument->id;
 	return 0;
 }
 
 static int run_dump(int argc, char **argv)
 {
-	static const struct option options[] = {
-		{ "tables", no_argument, NULL, 't' },
-		{ "check", no_argument, NULL, 'c' },
-		{ NULL },
-	};
 	int mode = 0;
-	int status = parse_options(&dump_command, argc, argv, options, false, choose_mode, &mode);
+	int status = parse_options(&dump_command, argc, argv, choose_mode, &mode);
 	const char *path;
 
 	if (status >= 0)
@@ -39,25 +32,30 @@ static int run_dump(int argc, char **argv)
 		status = timeline_check(path, stdout);
 	else
 		status = mode == 't' ? dump_tables(path, stdout) : dump_listing(path, stdout);
-	if (fflush(stdout) && status >= 0)
-		status = fail(errno, "cannot write the dump: %s", strerror(errno));
 	if (status < 0)
 		return command_error();
-	return status ? EXIT_ERROR : 0;
+	return finish_command(status ? EXIT_ERROR : 0, "the dump");
 }
+
+/* clang-format off */
+static const struct command_option dump_options[] = {
+	{ "tables", 't', NULL,
+	  "print labels, entities, event classes, relationships and events" },
+	{ "check", 'c', NULL,
+	  "verify references, uniqueness and pairing; exit with 1 on a problem" },
+	{ NULL },
+};
+/* clang-format on */
 
 const struct command dump_command = {
 	.name = "dump",
 	.summary = "list or verify the packets and messages of a capture",
-	.help = "Usage: nnsnoop dump [--tables | --check] [FILE]\n\n"
-		"Prints every packet and message with its offset, and labels as text.\n"
-		"FILE is a capture, plain or gzip (default " DEFAULT_CAPTURE
-		"); - is standard input.\n\n"
-		"  -t, --tables  print labels, entities, event classes, relationships and events\n"
-		"  -c, --check   verify references, uniqueness and pairing; exit 1 on a problem\n"
-		"  -h, --help    show this help\n\n"
-		"Examples:\n"
-		"  nnsnoop dump run.data | less\n"
-		"  nnsnoop dump --check run.data\n",
+	.usage = "Usage: nnsnoop dump [--tables | --check] [FILE]\n\n"
+		 "Prints every packet and message with its offset, and labels as text.\n"
+		 "FILE is a capture, plain or gzip (default " DEFAULT_CAPTURE
+		 "); - is standard input.\n",
+	.options = dump_options,
+	.examples = "  nnsnoop dump run.data | less\n"
+		    "  nnsnoop dump --check run.data\n",
 	.run = run_dump,
 };

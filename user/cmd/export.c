@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include <string.h>
-
 #include "cmd/command.h"
 #include "cmd/reading.h"
+#include "report/caveats.h"
 #include "report/chrome.h"
 #include "report/dot.h"
 #include "report/folded.h"
@@ -39,17 +38,6 @@ static int write_chrome(const struct export *export, FILE *out)
 	return err;
 }
 
-static void warn_of_gaps(const struct stats *stats)
-{
-	u64 unfinished = 0;
-
-	for (const struct network_stats *entry = stats->first; entry; entry = entry->next)
-		unfinished += entry->unfinished.total;
-	if (unfinished || stats->losses.total)
-		notice("times leave out unfinished inferences (%llu) and gaps of lost data (%llu)",
-		       unfinished, stats->losses.total);
-}
-
 static int write_stats(const struct export *export, FILE *out)
 {
 	struct stats stats;
@@ -58,8 +46,7 @@ static int write_stats(const struct export *export, FILE *out)
 	stats_init(&stats);
 	err = read_stats(export->paths, export->nr_paths, &export->selection, &stats);
 	if (!err) {
-		warn_of_gaps(&stats);
-		stats_notice_sampling(&stats);
+		notice_caveats(&stats);
 		export->format->print_stats(out, &stats);
 	}
 	stats_clear(&stats);
@@ -72,41 +59,39 @@ static const struct format formats[] = {
 	{ "folded", write_stats, print_folded },
 };
 
-static int parse_format(const char *name, const struct format **format)
+static int parse_format(const struct argument *argument, const struct format **format)
 {
-	for (*format = formats; *format < formats + ARRAY_SIZE(formats); ++*format)
-		if (!strcmp(name, (*format)->name))
-			return 0;
-	return fail(EINVAL, "unknown format '%s'; use chrome, dot or folded", name);
+	const char *names[ARRAY_SIZE(formats)];
+	int choice;
+
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
+		names[i] = formats[i].name;
+	choice = take_choice(argument, names, ARRAY_SIZE(names));
+	if (choice >= 0)
+		*format = &formats[choice];
+	return min(choice, 0);
 }
 
-static int handle_option(int option, const char *value, void *context)
+static int handle_option(const struct argument *argument, void *context)
 {
 	struct export *export = context;
 
-	switch (option) {
+	switch (argument->id) {
 	case 'f':
-		return parse_format(value, &export->format);
+		return parse_format(argument, &export->format);
 	case 'o':
-		export->output = value;
+		export->output = argument->value;
 		return 0;
 	default:
-		return parse_selection(&export->selection, option, value);
+		return parse_selection(&export->selection, argument);
 	}
 }
 
 static int run_export(int argc, char **argv)
 {
-	static const struct option options[] = {
-		{ "format", required_argument, NULL, 'f' },
-		{ "output", required_argument, NULL, 'o' },
-		SELECTION_OPTIONS,
-		{ NULL },
-	};
 	static char *const default_paths[] = { DEFAULT_CAPTURE };
 	struct export export = { .format = formats, .output = "-" };
-	int status =
-		parse_options(&export_command, argc, argv, options, false, handle_option, &export);
+	int status = parse_options(&export_command, argc, argv, handle_option, &export);
 	struct output_file file;
 
 	if (status >= 0)
@@ -119,19 +104,26 @@ static int run_export(int argc, char **argv)
 	return 0;
 }
 
+/* clang-format off */
+static const struct command_option export_options[] = {
+	{ "format", 'f', "NAME",
+	  "chrome (default), a timeline for Perfetto; dot, the graph for Graphviz, "
+	  "coloured by time; or folded, stacks for flame graphs" },
+	{ "output", 'o', "FILE", "write here instead of to standard output" },
+	SELECTION_OPTIONS,
+	{ NULL },
+};
+/* clang-format on */
+
 const struct command export_command = {
 	.name = "export",
 	.summary = "convert a capture for Perfetto, Graphviz or a flame graph",
-	.help = "Usage: nnsnoop export [OPTIONS] [FILE...]\n\n"
-		"FILE is a capture, plain or gzip (default " DEFAULT_CAPTURE
-		"); - is standard input.\n\n"
-		"  -f, --format NAME   chrome: a timeline for Perfetto (default)\n"
-		"                      dot: the graph for Graphviz, coloured by time\n"
-		"                      folded: stacks for flame graphs, in nanoseconds\n"
-		"  -o, --output FILE   write here instead of to standard output\n" SELECTION_HELP
-		"  -h, --help          show this help\n\n"
-		"Examples:\n"
-		"  nnsnoop export -o trace.json run.data\n"
-		"  nnsnoop export --format dot run.data | dot -Tsvg > graph.svg\n",
+	.usage = "Usage: nnsnoop export [OPTIONS] [FILE...]\n\n"
+		 "Converts captures for other tools.\n"
+		 "FILE is a capture, plain or gzip (default " DEFAULT_CAPTURE
+		 "); - is standard input.\n",
+	.options = export_options,
+	.examples = "  nnsnoop export -o trace.json run.data\n"
+		    "  nnsnoop export --format dot run.data | dot -Tsvg > graph.svg\n",
 	.run = run_export,
 };

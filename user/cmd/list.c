@@ -10,7 +10,7 @@
 #include "util/error.h"
 #include "util/file.h"
 
-#define OPTION_JSON 0x100
+#define OPTION_JSON FIRST_LONG_OPTION
 
 static int list_library(const char *path)
 {
@@ -93,12 +93,12 @@ static int list_processes(bool as_json)
 	else if (!nr_rows)
 		notice("no process has a supported runtime loaded");
 	if (nr_hidden)
-		notice("%zu processes could not be looked at%s", nr_hidden,
-		       geteuid() ? "; run as root, with sudo" : "");
+		notice("%zu process%s could not be looked at%s", nr_hidden,
+		       nr_hidden == 1 ? "" : "es", geteuid() ? "; run as root, with sudo" : "");
 	return 0;
 }
 
-static int handle_option(int option, const char *value, void *as_json)
+static int handle_option(const struct argument *argument, void *as_json)
 {
 	*(bool *)as_json = true;
 	return 0;
@@ -106,11 +106,8 @@ static int handle_option(int option, const char *value, void *as_json)
 
 static int run_list(int argc, char **argv)
 {
-	static const struct option options[] = { { "json", no_argument, NULL, OPTION_JSON },
-						 { NULL } };
 	bool as_json = false;
-	int status =
-		parse_options(&list_command, argc, argv, options, false, handle_option, &as_json);
+	int status = parse_options(&list_command, argc, argv, handle_option, &as_json);
 	int err;
 
 	if (status >= 0)
@@ -120,20 +117,26 @@ static int run_list(int argc, char **argv)
 		return usage_error(&list_command);
 	}
 	err = optind < argc ? list_library(argv[optind]) : list_processes(as_json);
-	return err || finish_output(stdout, "the list") ? command_error() : 0;
+	return err ? command_error() : finish_command(0, "the list");
 }
+
+/* clang-format off */
+static const struct command_option list_options[] = {
+	{ "json", OPTION_JSON, NULL, "print the processes as JSON" },
+	{ NULL },
+};
+/* clang-format on */
 
 const struct command list_command = {
 	.name = "list",
 	.summary = "show what can be traced",
-	.help = "Usage: nnsnoop list [--json]\n"
-		"       nnsnoop list LIBRARY\n\n"
-		"Shows each process that has a supported runtime, and whether it can be traced.\n"
-		"With a library or program of either architecture, prints what nnsnoop derives\n"
-		"from it: runtime, version, probe sites and offsets, and anything missing.\n\n"
-		"      --json  print the processes as JSON\n\n"
-		"Examples:\n"
-		"  sudo nnsnoop list\n"
-		"  nnsnoop list /usr/lib/x86_64-linux-gnu/libarmnn.so.22\n",
+	.usage = "Usage: nnsnoop list [--json]\n"
+		 "       nnsnoop list LIBRARY\n\n"
+		 "Shows each process that has a supported runtime, and whether it can be traced.\n"
+		 "With a library or program of either architecture, prints what nnsnoop derives\n"
+		 "from it: runtime, version, probe sites and offsets, and anything missing.\n",
+	.options = list_options,
+	.examples = "  sudo nnsnoop list\n"
+		    "  nnsnoop list /usr/lib/x86_64-linux-gnu/libarmnn.so.22\n",
 	.run = run_list,
 };

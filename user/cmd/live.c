@@ -4,63 +4,62 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "report/terminal.h"
 #include "util/error.h"
 #include "util/units.h"
 
-static int add_pids(struct target_options *targets, const char *list)
+static int add_pids(struct target_options *targets, const struct argument *argument)
 {
-	static const char separators[] = ", \n";
-	const char *at = list + strspn(list, separators);
+	int err = take_pids(argument, targets->pids, &targets->nr_pids, MAX_TARGET_PIDS);
 
-	do {
-		int length = (int)strcspn(at, separators);
-		char word[24];
-		u64 pid;
+	for (size_t i = 0; !err && i < targets->nr_pids; i++)
+		if (!targets->pids[i])
+			err = refuse_value(argument, PIDS_WANTED);
+	return err;
+}
 
-		snprintf(word, sizeof(word), "%.*s", length, at);
-		if (parse_count(word, &pid) || !pid || pid > INT_MAX)
-			return fail(EINVAL, "'%s' is not a list of pids, such as 4312,4313", list);
-		if (targets->nr_pids == MAX_TARGET_PIDS)
-			return fail(E2BIG, "at most %d pids can be given", MAX_TARGET_PIDS);
-		targets->pids[targets->nr_pids++] = (pid_t)pid;
-		at += length + strspn(at + length, separators);
-	} while (*at);
-	return 0;
+static int set_level(struct session_options *options, const struct argument *argument)
+{
+	static const char *const names[] = { "layer", "inference" };
+	int choice = take_choice(argument, names, ARRAY_SIZE(names));
+
+	options->level = choice ? LEVEL_INFERENCE : LEVEL_LAYER;
+	return min(choice, 0);
 }
 
 /* The file's name is kept for as long as the program runs. */
-static int add_function(struct target_options *targets, const char *text, bool is_inference)
+static int add_function(struct target_options *targets, const struct argument *argument)
 {
-	const char *colon = strchr(text, ':');
+	const char *text = argument->value, *colon = strchr(text, ':');
 	char *file;
 
 	if (!colon || colon == text || !colon[1] || colon[1] == ':')
-		return fail(EINVAL, "'%s' is not FILE:SYMBOL, such as ./app:decode_image", text);
+		return refuse_value(argument, "FILE:SYMBOL, like ./app:decode_image");
 	if (targets->nr_functions == MAX_FUNCTION_REQUESTS)
-		return fail(E2BIG, "at most %d symbols or globs can be given",
+		return fail(E2BIG, "--inference and --span take at most %d symbols or globs",
 			    MAX_FUNCTION_REQUESTS);
 	file = strndup(text, colon - text);
 	if (!file)
 		return fail_no_memory();
 	targets->functions[targets->nr_functions++] =
-		(struct function_request){ file, colon + 1, is_inference };
+		(struct function_request){ file, colon + 1, argument->id == OPTION_INFERENCE };
 	return 0;
 }
 
-int handle_live_option(struct session_options *options, int option, const char *value)
+int handle_live_option(struct session_options *options, const struct argument *argument)
 {
 	struct target_options *targets = &options->targets;
-	int err;
+	const char *value = argument->value;
 
-	switch (option) {
+	switch (argument->id) {
 	case 'p':
-		return add_pids(targets, value);
+		return add_pids(targets, argument);
 	case 'a':
 		targets->all = true;
 		return 0;
 	case OPTION_COMM:
 	case OPTION_CGROUP:
-		*(option == OPTION_COMM ? &targets->comm : &targets->cgroup) = value;
+		*(argument->id == OPTION_COMM ? &targets->comm : &targets->cgroup) = value;
 		targets->all = true;
 		return 0;
 	case OPTION_USER:
@@ -68,30 +67,24 @@ int handle_live_option(struct session_options *options, int option, const char *
 		return 0;
 	case OPTION_INFERENCE:
 	case OPTION_SPAN:
-		return add_function(targets, value, option == OPTION_INFERENCE);
+		return add_function(targets, argument);
 	case OPTION_LEVEL:
-		options->level = strcmp(value, "inference") ? LEVEL_LAYER : LEVEL_INFERENCE;
-		if (options->level == LEVEL_LAYER && strcmp(value, "layer") != 0)
-			return fail(EINVAL, "--level is layer or inference, not '%s'", value);
-		return 0;
+		return set_level(options, argument);
 	case OPTION_SAMPLE:
 		return schedule_parse(&options->sampling, value);
 	case 'd':
-		err = parse_duration(value, &options->duration_ns);
-		return err || options->duration_ns ? err :
-						     fail(EINVAL, "--duration must be above 0");
+		return take_positive_time(argument, &options->duration_ns);
 	case OPTION_LIBRARY:
 		if (targets->nr_libraries == MAX_EXTRA_LIBRARIES)
-			return fail(E2BIG, "at most %d libraries can be given",
-				    MAX_EXTRA_LIBRARIES);
+			return fail(E2BIG, "--library takes at most %d files", MAX_EXTRA_LIBRARIES);
 		targets->libraries[targets->nr_libraries++] = value;
 		return 0;
 	default:
-		err = parse_size(value, &options->buffer_size);
-		if (!err && (options->buffer_size < MIN_BUFFER_SIZE ||
-			     options->buffer_size > MAX_BUFFER_SIZE))
-			return fail(EINVAL, "--buffer must be from 64K to 1G, not %s", value);
-		return err;
+		if (parse_size(value, &options->buffer_size) ||
+		    options->buffer_size < MIN_BUFFER_SIZE ||
+		    options->buffer_size > MAX_BUFFER_SIZE)
+			return refuse_value(argument, "a size from 64K to 1G");
+		return 0;
 	}
 }
 
@@ -109,7 +102,7 @@ int take_live_operands(struct session_options *options, char **operands)
 		return fail(EINVAL,
 			    "--sample times layers, so it does not go with --level inference");
 	if (targets->user && !targets->command)
-		return fail(EINVAL, "--user goes with a command");
+		return fail(EINVAL, "--user needs a command to run");
 	return 0;
 }
 
@@ -130,15 +123,18 @@ void report_sampling(const struct session *session)
 	const struct capture_totals *totals = session_totals(session);
 
 	if (session->options->sampling.text)
-		notice("sampled %s: timed the layers of %llu of the %llu inferences seen",
-		       session->options->sampling.text, totals->with_layers, totals->inferences);
+		notice("sampled %s: timed the layers of %llu of the %llu inference%s seen",
+		       session->options->sampling.text, totals->with_layers, totals->inferences,
+		       plural(totals->inferences));
 }
 
 void report_losses(const struct capture_totals *totals)
 {
 	if (totals->lost_records)
-		notice("lost %llu records, and with them %llu inferences; try a larger --buffer",
-		       totals->lost_records, totals->lost_inferences);
+		notice("lost %llu record%s, and with %s %llu inference%s; try a larger --buffer",
+		       totals->lost_records, plural(totals->lost_records),
+		       totals->lost_records == 1 ? "it" : "them", totals->lost_inferences,
+		       plural(totals->lost_inferences));
 	else if (totals->nr_losses)
 		notice("gaps in the capture: %llu, in which %llu or more inferences were lost; the last: %s",
 		       totals->nr_losses, totals->lost_inferences, totals->last_loss);

@@ -1,42 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "cmd/reading.h"
 
-#include <limits.h>
-#include <stdlib.h>
-#include <string.h>
-
-#include "cmd/command.h"
 #include "timeline/reader.h"
 #include "util/error.h"
-#include "util/units.h"
 
-static int parse_pids(struct selection *selection, const char *list)
+int parse_grouping(enum group_by *by, const struct argument *argument)
 {
-	const char *text = list;
-	char *end;
+	int choice = take_choice(argument, group_by_names, NR_GROUPINGS);
 
-	do {
-		u64 pid = strtoull(text, &end, 10);
-
-		if (*text < '0' || *text > '9' || pid > UINT_MAX || (*end && *end != ','))
-			return fail(EINVAL, "'%s' is not a pid, or a list like 12,34", list);
-		if (selection->nr_pids == MAX_SELECTED_PIDS)
-			return fail(E2BIG, "--pid takes at most %d pids", MAX_SELECTED_PIDS);
-		selection->pids[selection->nr_pids++] = (u32)pid;
-		text = end + 1;
-	} while (*end);
-	return 0;
+	if (choice >= 0)
+		*by = choice;
+	return min(choice, 0);
 }
 
-int parse_selection(struct selection *selection, int option, const char *value)
+int parse_selection(struct selection *selection, const struct argument *argument)
 {
-	int err;
+	int option = argument->id, err;
 
-	if (option == OPTION_PID)
-		return parse_pids(selection, value);
+	if (option == 'p')
+		return take_pids(argument, selection->pids, &selection->nr_pids, MAX_SELECTED_PIDS);
 	if (option == OPTION_SKIP)
-		return parse_count(value, &selection->skip);
-	err = parse_duration(value, option == OPTION_TO ? &selection->to_ns : &selection->from_ns);
+		return take_count(argument, 0, UNBOUNDED, &selection->skip);
+	err = take_time(argument, option == OPTION_TO ? &selection->to_ns : &selection->from_ns);
 	if (!err && (option == OPTION_TO || selection->to_ns) &&
 	    selection->to_ns <= selection->from_ns)
 		return fail(EINVAL, "--to must be later than --from, which is 0 unless given");

@@ -3,34 +3,35 @@
 #ifndef NNSNOOP_CMD_READING_H
 #define NNSNOOP_CMD_READING_H
 
-#include <getopt.h>
-
+#include "cmd/command.h"
 #include "report/filter.h"
+#include "report/group.h"
 #include "report/stats.h"
 
 enum {
-	OPTION_PID = 'p',
-	OPTION_FROM = 0x1000,
+	OPTION_FROM = FIRST_LONG_OPTION,
 	OPTION_TO,
 	OPTION_SKIP,
+	OPTION_BY,
+	FIRST_READER_OPTION,
 };
 
 /* clang-format off */
 #define SELECTION_OPTIONS \
-	{ "pid", required_argument, NULL, OPTION_PID }, \
-	{ "from", required_argument, NULL, OPTION_FROM }, \
-	{ "to", required_argument, NULL, OPTION_TO }, \
-	{ "skip", required_argument, NULL, OPTION_SKIP }
+	{ "pid", 'p', "PIDS", "only these processes: 4312,4313" }, \
+	{ "from", OPTION_FROM, "TIME", \
+	  "only inferences that begin TIME or more after the load of the first " \
+	  "network to run: 500ms, 10s, 5m" }, \
+	{ "to", OPTION_TO, "TIME", "only those that begin before TIME, counted likewise" }, \
+	{ "skip", OPTION_SKIP, "N", "leave out each network's first N inferences" }
 
-#define SELECTION_HELP \
-	"  -p, --pid PID,...   only these processes\n" \
-	"      --from TIME     only inferences that begin TIME or more into the capture\n" \
-	"      --to TIME       only those that begin before TIME, such as 500ms or 2m\n" \
-	"      --skip N        leave out each network's first N inferences\n"
+#define GROUPING_OPTION \
+	{ "by", OPTION_BY, "KEY", "layer (default), operator, backend, thread, role or block" }
 /* clang-format on */
 
 /* Handles one of SELECTION_OPTIONS. */
-int parse_selection(struct selection *selection, int option, const char *value);
+int parse_selection(struct selection *selection, const struct argument *argument);
+int parse_grouping(enum group_by *by, const struct argument *argument);
 
 /* Reads each path, or with none the default capture. Network ids are unique across the files. */
 int read_captures(char *const *paths, int nr_paths, const struct selection *selection,

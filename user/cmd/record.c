@@ -5,6 +5,7 @@
 
 #include "capture/signals.h"
 #include "cmd/live.h"
+#include "report/terminal.h"
 #include "store/store.h"
 #include "util/error.h"
 #include "util/units.h"
@@ -31,54 +32,48 @@ struct recording {
 	bool shows_status;
 };
 
-static int parse_rotation(struct store_options *output, const char *text)
+static int parse_rotation(struct store_options *output, const struct argument *argument)
 {
+	const char *text = argument->value;
+
 	if (is_time_with_unit(text, &output->rotate_ns))
 		return 0;
 	/* Sizes ignore case, but "1m" was taken as a minute above. */
 	if (!parse_size(text, &output->rotate_bytes) && output->rotate_bytes >= MIN_STORE_SIZE)
 		return 0;
-	return fail(EINVAL,
-		    "--rotate takes a size from 64K, like 100M, or a time, like 1h; not '%s'",
-		    text);
+	return refuse_value(argument, "a size from 64K, like 100M, or a time, like 1h");
 }
 
-static int parse_clock(struct store_options *output, const char *text)
+static int parse_clock(struct store_options *output, const struct argument *argument)
 {
-	if (!strcmp(text, "raw"))
-		output->clock = STORE_CLOCK_RAW;
-	else if (!strcmp(text, "monotonic"))
-		output->clock = STORE_CLOCK_MONOTONIC;
-	else
-		return fail(EINVAL, "--clock takes monotonic or raw, not '%s'", text);
-	return 0;
+	static const char *const names[] = { "monotonic", "raw" };
+	int choice = take_choice(argument, names, ARRAY_SIZE(names));
+
+	output->clock = choice ? STORE_CLOCK_RAW : STORE_CLOCK_MONOTONIC;
+	return min(choice, 0);
 }
 
-static int handle_option(int option, const char *value, void *context)
+static int handle_option(const struct argument *argument, void *context)
 {
 	struct recording *recording = context;
 	struct store_options *output = &recording->output;
-	u64 *limit = &recording->options.max_inferences;
+	const char *value = argument->value;
 
-	switch (option) {
+	switch (argument->id) {
 	case 'o':
 		output->path = value;
 		return 0;
 	case OPTION_ROTATE:
-		return parse_rotation(output, value);
+		return parse_rotation(output, argument);
 	case OPTION_KEEP:
-		if (parse_count(value, &output->keep) || !output->keep)
-			return fail(EINVAL, "--keep takes a number above 0, not '%s'", value);
-		return 0;
+		return take_count(argument, 1, UNBOUNDED, &output->keep);
 	case OPTION_RING:
 		if (parse_size(value, &output->ring_bytes) || output->ring_bytes < MIN_STORE_SIZE)
-			return fail(EINVAL, "--ring takes a size from 64K, like 16M; not '%s'",
-				    value);
+			return refuse_value(argument, "a size from 64K, like 16M");
 		return 0;
 	case OPTION_SLOWER_THAN:
 		if (!is_time_with_unit(value, &output->slower_than_ns))
-			return fail(EINVAL, "--slower-than takes a time like 20ms, not '%s'",
-				    value);
+			return refuse_value(argument, "a time above 0 with a unit, like 20ms");
 		return 0;
 	case OPTION_ALL_THREADS:
 		recording->options.all_threads = true;
@@ -90,11 +85,11 @@ static int handle_option(int option, const char *value, void *context)
 		output->feeds_gatord = true;
 		return 0;
 	case OPTION_CLOCK:
-		return parse_clock(output, value);
+		return parse_clock(output, argument);
 	case 'n':
-		return parse_count(value, limit) ?: *limit ? 0 : fail(EINVAL, "-n must be above 0");
+		return take_count(argument, 1, UNBOUNDED, &recording->options.max_inferences);
 	default:
-		return handle_live_option(&recording->options, option, value);
+		return handle_live_option(&recording->options, argument);
 	}
 }
 
@@ -115,9 +110,10 @@ static int show_status(struct session *session)
 	if (tcgetpgrp(STDERR_FILENO) > 0 && tcgetpgrp(STDERR_FILENO) != getpgrp())
 		return 0;
 	recording->shows_status = true;
-	fprintf(stderr, CLEAR_LINE "%llu s: %llu inferences, %llu networks, %llu lost, %s\r",
+	fprintf(stderr, CLEAR_LINE "%llu s: %llu inference%s, %llu network%s, %llu lost, %s\r",
 		(monotonic_ns() - session->start_ns) / NSEC_PER_SEC, totals->inferences,
-		totals->networks, totals->lost_inferences,
+		plural(totals->inferences), totals->networks, plural(totals->networks),
+		totals->lost_inferences,
 		recording->store.feeds_gatord ?
 			describe_link(&recording->store.gatord.link) :
 			format_size(size, series_size(&recording->store.series)));
@@ -154,22 +150,24 @@ static void print_summary(const struct recording *recording)
 {
 	const struct capture_totals *totals = session_totals(&recording->session);
 	const struct store *store = &recording->store;
+	u64 dropped = store->threshold.nr_dropped, kept = totals->inferences - dropped;
+	u64 oversized = store->recorder.nr_oversized;
 	bool has_ring = recording->output.ring_bytes;
 	char line[PATH_MAX + 256] = "";
 	FILE *out = fmemopen(line, sizeof(line), "w");
 
 	if (out) {
-		fprintf(out, "%s %llu inferences of %llu networks%s ", has_ring ? "saw" : "wrote",
-			totals->inferences - store->threshold.nr_dropped, totals->networks,
+		fprintf(out, "%s %llu inference%s of %llu network%s%s ", has_ring ? "saw" : "wrote",
+			kept, plural(kept), totals->networks, plural(totals->networks),
 			has_ring ? "; snapshots are in" : " to");
 		print_files(out, &store->series);
 		if (totals->unfinished)
 			fprintf(out, "; %llu unfinished", totals->unfinished);
-		if (store->threshold.nr_dropped)
-			fprintf(out, "; left out %llu faster ones", store->threshold.nr_dropped);
-		if (store->recorder.nr_oversized)
-			fprintf(out, "; %llu were larger than --ring",
-				store->recorder.nr_oversized);
+		if (dropped)
+			fprintf(out, "; left out %llu faster one%s", dropped, plural(dropped));
+		if (oversized)
+			fprintf(out, "; %llu %s larger than --ring", oversized,
+				oversized == 1 ? "was" : "were");
 		fclose(out);
 		notice("%s", line);
 	}
@@ -182,7 +180,8 @@ static void print_gatord_summary(const struct recording *recording)
 	const struct store *store = &recording->store;
 
 	if (store->threshold.nr_dropped)
-		notice("left out %llu faster inferences", store->threshold.nr_dropped);
+		notice("left out %llu faster inference%s", store->threshold.nr_dropped,
+		       plural(store->threshold.nr_dropped));
 	gatord_report(&store->gatord);
 	report_sampling(&recording->session);
 	report_losses(session_totals(&recording->session));
@@ -224,24 +223,8 @@ static int write_capture(struct recording *recording)
 
 static int run_record(int argc, char **argv)
 {
-	static const struct option options[] = {
-		LIVE_OPTIONS,
-		LEVEL_OPTION,
-		{ "output", required_argument, NULL, 'o' },
-		{ "inferences", required_argument, NULL, 'n' },
-		{ "all-threads", no_argument, NULL, OPTION_ALL_THREADS },
-		{ "sched", no_argument, NULL, OPTION_SCHED },
-		{ "rotate", required_argument, NULL, OPTION_ROTATE },
-		{ "keep", required_argument, NULL, OPTION_KEEP },
-		{ "ring", required_argument, NULL, OPTION_RING },
-		{ "slower-than", required_argument, NULL, OPTION_SLOWER_THAN },
-		{ "gatord", no_argument, NULL, OPTION_GATORD },
-		{ "clock", required_argument, NULL, OPTION_CLOCK },
-		{ NULL },
-	};
 	struct recording recording = { 0 };
-	int status = parse_options(&record_command, argc, argv, options, true, handle_option,
-				   &recording);
+	int status = parse_options(&record_command, argc, argv, handle_option, &recording);
 
 	if (status >= 0)
 		return status;
@@ -261,28 +244,40 @@ static int run_record(int argc, char **argv)
 					   write_capture(&recording));
 }
 
+/* clang-format off */
+static const struct command_option record_options[] = {
+	{ "output", 'o', "FILE",
+	  "write here (default: " DEFAULT_CAPTURE "); - is standard output, "
+	  "and a name that ends in .gz is compressed" },
+	TARGET_OPTIONS,
+	{ "inferences", 'n', "N", "stop after this many" },
+	PROBE_OPTIONS,
+	{ "all-threads", OPTION_ALL_THREADS, NULL, "llama.cpp: record each worker thread too" },
+	{ "sched", OPTION_SCHED, NULL,
+	  "split times into on a CPU, waiting for one, and blocked" },
+	{ "rotate", OPTION_ROTATE, "SIZE|TIME", "start a new numbered file after 100M, or 1h" },
+	{ "keep", OPTION_KEEP, "N", "delete all but this run's latest N numbered files" },
+	{ "ring", OPTION_RING, "SIZE",
+	  "keep the latest inferences in memory, and write a numbered snapshot "
+	  "on SIGUSR2 and at the end" },
+	{ "slower-than", OPTION_SLOWER_THAN, "TIME",
+	  "keep only slower inferences; with --ring, write a snapshot after one" },
+	{ "gatord", OPTION_GATORD, NULL, "feed Arm Streamline's daemon instead of a file" },
+	{ "clock", OPTION_CLOCK, "CLOCK", "monotonic (default) or raw" },
+	{ NULL },
+};
+/* clang-format on */
+
 const struct command record_command = {
 	.name = "record",
 	.summary = "capture a program's inferences to a file",
-	.help = "Usage: nnsnoop record [OPTIONS] -- COMMAND [ARGUMENT...]\n"
-		"       nnsnoop record [OPTIONS] -p PID[,PID...]\n\n"
-		"Records each inference and layer in Arm NN's timeline format. Needs root.\n\n"
-		"  -o, --output FILE       default: " DEFAULT_CAPTURE "; - is standard output;\n"
-		"                          a name that ends in .gz is compressed\n"
-		"  -n, --inferences N      stop after this many\n"
-		"      --all-threads       llama.cpp: record each worker thread too\n"
-		"      --sched             split times into on the CPU, waiting for one, and blocked\n"
-		"      --gatord            feed Arm Streamline's daemon instead of a file\n"
-		"      --clock CLOCK       monotonic, the default, or raw\n"
-		"      --rotate SIZE|TIME  start a new numbered file after 100M, or 1h\n"
-		"      --keep N            delete all but this run's latest N numbered files\n"
-		"      --ring SIZE         keep the latest inferences in memory, and write a\n"
-		"                          numbered snapshot on SIGUSR2 and at the end\n"
-		"      --slower-than TIME  keep only slower inferences; with --ring, write a\n"
-		"                          snapshot after one\n" LIVE_OPTIONS_HELP LEVEL_OPTION_HELP
-		"\n"
-		"Examples:\n"
-		"  sudo nnsnoop record -o run.data -- ./app\n"
-		"  sudo nnsnoop record -o run.data -p 4312 -d 10s\n",
+	.usage = "Usage: nnsnoop record [OPTIONS] -- COMMAND [ARGUMENT...]\n"
+		 "       nnsnoop record [OPTIONS] -p PIDS\n"
+		 "       nnsnoop record [OPTIONS] -a\n\n"
+		 "Records each inference and layer in Arm NN's timeline format. Needs root.\n",
+	.options = record_options,
+	.examples = "  sudo nnsnoop record -o run.data -- ./app\n"
+		    "  sudo nnsnoop record -o run.data -p 4312 -d 10s\n",
+	.runs_a_program = true,
 	.run = run_record,
 };

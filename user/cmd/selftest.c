@@ -3,34 +3,32 @@
 #include <string.h>
 
 #include "cmd/command.h"
-#include "report/terminal.h"
 #include "selftest/init.h"
 #include "selftest/tap.h"
 #include "util/units.h"
 
 #define DEFAULT_TIMEOUT_NS (30 * NSEC_PER_SEC)
 
-struct selftest_options {
+struct request {
 	bool lists;
 	u64 timeout_ns;
 	char **names;
 	size_t count;
 };
 
-static int handle_option(int option, const char *value, void *context)
+static int handle_option(const struct argument *argument, void *context)
 {
-	struct selftest_options *options = context;
+	struct request *options = context;
 
-	if (option == 'l') {
+	if (argument->id == 'l') {
 		options->lists = true;
 		return 0;
 	}
-	return parse_duration(value, &options->timeout_ns) ?:
-		       expect(options->timeout_ns, "--timeout must be above zero");
+	return take_positive_time(argument, &options->timeout_ns);
 }
 
 /* Case number @index of those chosen, or NULL if its name is unknown. */
-static const struct selftest_case *chosen(const struct selftest_options *options, size_t index)
+static const struct selftest_case *chosen(const struct request *options, size_t index)
 {
 	if (!options->names)
 		return &selftest_cases[index];
@@ -40,14 +38,14 @@ static const struct selftest_case *chosen(const struct selftest_options *options
 	return NULL;
 }
 
-static int list_cases(const struct selftest_options *options)
+static int list_cases(const struct request *options)
 {
 	for (size_t i = 0; i < options->count; i++)
 		printf("%-17s %s\n", chosen(options, i)->name, chosen(options, i)->summary);
 	return 0;
 }
 
-static int run_cases(const struct selftest_options *options)
+static int run_cases(const struct request *options)
 {
 	struct outcome outcome;
 	struct tally tally;
@@ -62,14 +60,8 @@ static int run_cases(const struct selftest_options *options)
 
 static int parse_and_run(int argc, char **argv)
 {
-	static const struct option table[] = {
-		{ "list", no_argument, NULL, 'l' },
-		{ "timeout", required_argument, NULL, 't' },
-		{ NULL },
-	};
-	struct selftest_options options = { .timeout_ns = DEFAULT_TIMEOUT_NS };
-	int status =
-		parse_options(&selftest_command, argc, argv, table, false, handle_option, &options);
+	struct request options = { .timeout_ns = DEFAULT_TIMEOUT_NS };
+	int status = parse_options(&selftest_command, argc, argv, handle_option, &options);
 
 	if (status >= 0)
 		return status;
@@ -83,7 +75,7 @@ static int parse_and_run(int argc, char **argv)
 		}
 	}
 	status = options.lists ? list_cases(&options) : run_cases(&options);
-	return finish_output(stdout, "the results") ? command_error() : status;
+	return finish_command(status, "the results");
 }
 
 static int run_selftest(int argc, char **argv)
@@ -96,16 +88,22 @@ static int run_selftest(int argc, char **argv)
 	return status;
 }
 
+/* clang-format off */
+static const struct command_option selftest_options[] = {
+	{ "list", 'l', NULL, "name the cases instead of running them" },
+	{ "timeout", 't', "TIME", "fail a case that takes longer (default: 30s)" },
+	{ NULL },
+};
+/* clang-format on */
+
 const struct command selftest_command = {
 	.name = "selftest",
 	.summary = "check that this kernel can trace",
-	.help = "Usage: nnsnoop selftest [OPTIONS] [CASE...]\n\n"
-		"Traces a subject that is built into nnsnoop, and prints the results as TAP 13.\n"
-		"Exits with 0, with 1 if a case failed, or with 4 if all were skipped.\n\n"
-		"  -l, --list          name the cases instead of running them\n"
-		"  -t, --timeout TIME  fail a case that takes longer (default: 30s)\n\n"
-		"Examples:\n"
-		"  sudo nnsnoop selftest\n"
-		"  sudo nnsnoop selftest uprobe-hit detach\n",
+	.usage = "Usage: nnsnoop selftest [OPTIONS] [CASE...]\n\n"
+		 "Traces a subject that is built into nnsnoop, and prints the results as TAP 13.\n"
+		 "Exits with 0, with 1 if a case failed, or with 4 if all were skipped.\n",
+	.options = selftest_options,
+	.examples = "  sudo nnsnoop selftest\n"
+		    "  sudo nnsnoop selftest uprobe-hit detach\n",
 	.run = run_selftest,
 };

@@ -28,12 +28,12 @@ struct top {
 	struct view view;
 };
 
-static int handle_option(int option, const char *value, void *context)
+static int handle_option(const struct argument *argument, void *context)
 {
 	struct top *top = context;
-	int err;
+	int choice, err;
 
-	switch (option) {
+	switch (argument->id) {
 	case 'b':
 		top->is_batch = true;
 		return 0;
@@ -41,17 +41,20 @@ static int handle_option(int option, const char *value, void *context)
 		top->is_quiet = true;
 		return 0;
 	case 'i':
-		err = parse_duration(value, &top->interval_ns);
+		err = take_time(argument, &top->interval_ns);
 		if (!err && top->interval_ns < SHORTEST_INTERVAL_NS)
-			return fail(EINVAL, "--interval must be 100ms or more, not %s", value);
+			return refuse_value(argument, "a time of 100ms or more");
 		return err;
 	case OPTION_SORT:
-		return view_set_sort(&top->view, value);
+		choice = take_choice(argument, sort_names, NR_SORT_KEYS);
+		if (choice >= 0)
+			top->view.sort = choice;
+		return min(choice, 0);
 	case OPTION_PROMETHEUS:
-		top->textfile = value;
-		return metrics_check_path(value);
+		top->textfile = argument->value;
+		return metrics_check_path(top->textfile);
 	default:
-		return handle_live_option(&top->options, option, value);
+		return handle_live_option(&top->options, argument);
 	}
 }
 
@@ -163,18 +166,8 @@ static void prepare(struct top *top)
 
 static int run_top(int argc, char **argv)
 {
-	static const struct option table[] = {
-		LIVE_OPTIONS,
-		LEVEL_OPTION,
-		{ "batch", no_argument, NULL, 'b' },
-		{ "quiet", no_argument, NULL, 'q' },
-		{ "interval", required_argument, NULL, 'i' },
-		{ "sort", required_argument, NULL, OPTION_SORT },
-		{ "prometheus", required_argument, NULL, OPTION_PROMETHEUS },
-		{ NULL },
-	};
 	struct top top = { .interval_ns = NSEC_PER_SEC };
-	int status = parse_options(&top_command, argc, argv, table, true, handle_option, &top);
+	int status = parse_options(&top_command, argc, argv, handle_option, &top);
 	int err;
 
 	if (status >= 0)
@@ -183,7 +176,7 @@ static int run_top(int argc, char **argv)
 		top.options.targets.all = true;
 	err = take_live_operands(&top.options, argv + optind);
 	if (!err && top.is_quiet && !top.textfile)
-		err = fail(EINVAL, "--quiet goes with --prometheus");
+		err = fail(EINVAL, "--quiet needs --prometheus");
 	if (err)
 		return usage_error(&top_command);
 	prepare(&top);
@@ -194,21 +187,33 @@ static int run_top(int argc, char **argv)
 	return status;
 }
 
+/* clang-format off */
+static const struct command_option top_options[] = {
+	{ "interval", 'i', "TIME", "how often to update (default: 1s)" },
+	{ "batch", 'b', NULL, "print plain intervals, as off a terminal or with a command" },
+	{ "sort", OPTION_SORT, "KEY", "time (default), rate, p50, p99 or pid" },
+	{ "prometheus", OPTION_PROMETHEUS, "FILE",
+	  "keep a textfile for node_exporter up to date" },
+	{ "quiet", 'q', NULL, "only write that file" },
+	TARGET_OPTIONS,
+	PROBE_OPTIONS,
+	{ NULL },
+};
+/* clang-format on */
+
 const struct command top_command = {
 	.name = "top",
 	.summary = "show running networks live, or export them to Prometheus",
-	.help = "Usage: nnsnoop top [OPTIONS] [-p PID[,PID...] | -- COMMAND [ARGUMENT...]]\n\n"
-		"Shows each network's rate and latency, and the hottest layers. By default it\n"
-		"watches every process. Needs root.\n\n"
-		"  -i, --interval TIME     how often to update (default: 1s)\n"
-		"  -b, --batch             print plain intervals, as off a terminal or with a command\n"
-		"      --sort KEY          time (default), rate, p50, p99 or pid\n"
-		"      --prometheus FILE   keep a textfile for node_exporter up to date\n"
-		"  -q, --quiet             only write that file\n" LIVE_OPTIONS_HELP
-			LEVEL_OPTION_HELP
-		"\nKeys: q quit, s sort, Up and Down select, Enter a network's layers, Esc back.\n\n"
-		"Examples:\n"
-		"  sudo nnsnoop top\n"
-		"  sudo nnsnoop top -q --prometheus /var/lib/prometheus/node-exporter/nnsnoop.prom\n",
+	.usage = "Usage: nnsnoop top [OPTIONS] [-p PIDS]\n"
+		 "       nnsnoop top [OPTIONS] -- COMMAND [ARGUMENT...]\n\n"
+		 "Shows each network's rate and latency, and the hottest layers. By default it\n"
+		 "watches every process. Needs root.\n\n"
+		 "Keys: q quit, s sort, Up and Down select, Enter a network's layers, Esc back.\n",
+	.options = top_options,
+	.examples = "  sudo nnsnoop top\n"
+		    "  sudo nnsnoop top -b -i 10s -p 4312 > latency.log\n"
+		    "  sudo nnsnoop top -q --prometheus \\\n"
+		    "    /var/lib/prometheus/node-exporter/nnsnoop.prom\n",
+	.runs_a_program = true,
 	.run = run_top,
 };

@@ -10,7 +10,6 @@
 
 #include "report/json.h"
 #include "report/spans.h"
-#include "report/why.h"
 #include "util/error.h"
 
 #define DOCUMENT_START "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n"
@@ -113,14 +112,13 @@ static int put_executions(struct chrome_trace *trace, const struct inference *in
 static int put_whole_inference(struct chrome_trace *trace, const struct inference *inference)
 {
 	const struct network *network = inference->network;
-	size_t number = (uintptr_t)hashmap_get(&trace->numbers, network->id);
 	char name[64];
 	const struct slice slice = { name, "inference", network->pid, inference->tid };
 	int err;
 
-	snprintf(name, sizeof(name), "inference (network %zu)", number);
+	snprintf(name, sizeof(name), "inference (network %llu)", network->id);
 	start_event(trace, 'B', &slice, inference->start_ns);
-	fprintf(trace->out, ",\"args\":{\"network\":%zu", number);
+	fprintf(trace->out, ",\"args\":{\"network\":%llu", network->id);
 	if (inference->batch)
 		fprintf(trace->out, ",\"batch\":%u", inference->batch);
 	put_argument(trace->out, "missing", network->missing);
@@ -181,24 +179,9 @@ static int put_loss(struct sink *sink, const struct loss *loss)
 	return 0;
 }
 
-static int number_network(struct sink *sink, struct network *network)
-{
-	struct chrome_trace *trace = trace_of(sink);
-
-	return hashmap_put(&trace->numbers, network->id, (void *)(uintptr_t)++trace->nr_networks);
-}
-
-static int forget_network(struct sink *sink, struct network *network, u64 time_ns, u32 tid)
-{
-	hashmap_remove(&trace_of(sink)->numbers, network->id);
-	return 0;
-}
-
 void chrome_trace_init(struct chrome_trace *trace, FILE *out)
 {
 	*trace = (struct chrome_trace){
-		.sink.network = number_network,
-		.sink.network_end = forget_network,
 		.sink.inference = put_inference,
 		.sink.task = put_task,
 		.sink.loss = put_loss,
@@ -214,5 +197,4 @@ void chrome_trace_finish(struct chrome_trace *trace)
 void chrome_trace_clear(struct chrome_trace *trace)
 {
 	overlap_clear(&trace->overlap);
-	hashmap_clear(&trace->numbers, NULL);
 }

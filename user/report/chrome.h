@@ -7,15 +7,12 @@
 
 #include "model/model.h"
 #include "report/overlap.h"
-#include "util/hashmap.h"
 
 struct chrome_trace {
 	struct sink sink;
 	struct overlap overlap;
 	FILE *out;
 	u64 nr_events;
-	u64 nr_networks;
-	struct hashmap numbers; /* by id, each live network's place in order of appearance */
 };
 
 void chrome_trace_init(struct chrome_trace *trace, FILE *out);

@@ -12,7 +12,6 @@
 
 struct member {
 	const struct network_stats *entry;
-	u32 number;
 	struct member *partner;
 	struct member *next_twin;
 };
@@ -31,18 +30,16 @@ struct candidate {
 static int list_members(struct team *team, const struct stats *stats)
 {
 	const struct network_stats *entry;
-	u32 number = 0;
+	size_t count = 0;
 
 	for (entry = stats->first; entry; entry = entry->next)
-		number++;
-	team->members = calloc(number + 1, sizeof(*team->members));
+		count++;
+	team->members = calloc(count + 1, sizeof(*team->members));
 	if (!team->members)
 		return fail_no_memory();
-	for (entry = stats->first, number = 1; entry; entry = entry->next) {
+	for (entry = stats->first; entry; entry = entry->next)
 		if (entry->latency.count && !is_span_network(entry->network))
-			team->members[team->count++] = (struct member){ entry, number };
-		number += !stats_next_phase(entry);
-	}
+			team->members[team->count++] = (struct member){ entry };
 	return 0;
 }
 
@@ -164,12 +161,10 @@ static int add_pair(struct diff *diff, const struct member *a, const struct memb
 
 	if (a) {
 		pair->sides[SIDE_A] = a->entry;
-		pair->numbers[SIDE_A] = a->number;
 		estimate_add(&pair->latency.a, &a->entry->latency, 1);
 	}
 	if (b) {
 		pair->sides[SIDE_B] = b->entry;
-		pair->numbers[SIDE_B] = b->number;
 		estimate_add(&pair->latency.b, &b->entry->latency, 1);
 	}
 	change_judge(&pair->latency, floor * pair->latency.a.median);

@@ -18,7 +18,6 @@ enum {
 
 struct pair {
 	const struct network_stats *sides[NR_SIDES]; /* one is NULL if it was added or removed */
-	u32 numbers[NR_SIDES];			     /* as report counts them */
 	struct match match;
 	struct change latency;
 };

@@ -108,7 +108,7 @@ static void print_header(const struct diff_view *view, int op_width)
 	terminal_style(&view->terminal, STYLE_BOLD);
 	fprintf(out, "  %-7s " ROW_FORMAT "%-*s", "VERDICT", "A", "B", "CHANGE", "NOISE", op_width,
 		op_width ? "OPERATOR" : "");
-	for (const char *letter = group_by_name(view->by); *letter; letter++)
+	for (const char *letter = group_by_names[view->by]; *letter; letter++)
 		fputc(*letter - 'a' + 'A', out);
 	terminal_style(&view->terminal, STYLE_PLAIN);
 	fputc('\n', out);
@@ -128,7 +128,7 @@ static void print_rows(const struct diff_view *view, const struct diff_rows *row
 	}
 	if (shown < rows->count)
 		terminal_line(&view->terminal, 2, "%zu %s%s did not change (shown with --all)",
-			      rows->count - shown, group_by_name(view->by),
+			      rows->count - shown, group_by_names[view->by],
 			      plural(rows->count - shown));
 }
 
@@ -139,13 +139,16 @@ static void print_side(const struct terminal *terminal, const struct diff *diff,
 
 	if (!entry)
 		return;
-	terminal_line(terminal, 0, "%c: network %u%s%s, pid %u (%s), %u layer%s, %llu inference%s",
-		      'A' + side, pair->numbers[side], entry->phase ? ", " : "",
-		      phase_name(entry->phase) ?: "", entry->network->pid,
+	terminal_line(terminal, 0,
+		      "%c: network %llu%s%s, pid %u (%s), %u layer%s, %llu inference%s", 'A' + side,
+		      entry->network->id, entry->phase ? ", " : "", phase_name(entry->phase) ?: "",
+		      entry->network->pid,
 		      stats_process_name(diff->sides[side], entry) ?: "unnamed",
 		      entry->network->nr_layers, plural(entry->network->nr_layers),
 		      entry->latency.count, plural(entry->latency.count));
 	print_sampling(terminal, entry);
+	if (entry->network->missing)
+		terminal_line(terminal, 2, "Missing: %s", entry->network->missing);
 }
 
 static void print_change(const struct terminal *terminal, const struct change *latency)

@@ -4,6 +4,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "report/caveats.h"
+#include "report/terminal.h"
 #include "util/text.h"
 #include "util/units.h"
 
@@ -43,7 +45,7 @@ static void put_layer(FILE *out, const struct network_stats *entry, u32 index, u
 {
 	const struct layer *layer = &entry->network->layers[index];
 	const struct timing *timing = &entry->layers[index];
-	double heat = (double)timing->total_ns / (double)max(hottest_ns, 1);
+	double heat = (double)timing->own_ns / (double)max(hottest_ns, 1);
 	char mean[UNIT_TEXT_SIZE];
 
 	fputs(" [label=\"", out);
@@ -58,25 +60,30 @@ static void put_layer(FILE *out, const struct network_stats *entry, u32 index, u
 	/* From pale yellow to a red on which black text can still be read. */
 	fprintf(out, "\\n%s, %.1f%%\", fillcolor=\"#ff%02lx%02lx\"];\n",
 		format_duration(mean, timing_mean(timing)),
-		100.0 * (double)timing->total_ns / (double)max(stats_covered(entry)->total_ns, 1),
+		100.0 * (double)timing->own_ns / (double)max(entry->whole_ns, 1),
 		lround(250 - 160 * heat), lround(230 - 170 * sqrt(heat)));
 }
 
-static void put_title(FILE *out, const struct stats *stats, const struct network_stats *entry,
-		      u32 number)
+static void put_title(FILE *out, const struct stats *stats, const struct network_stats *entry)
 {
+	bool is_spans = is_span_network(entry->network);
 	char mean[UNIT_TEXT_SIZE], sampling[SAMPLING_TEXT_SIZE];
 
-	fprintf(out, "\t\tlabel=\"Network %u, pid %u", number, entry->network->pid);
+	if (is_spans)
+		fputs("\t\tlabel=\"Functions", out);
+	else
+		fprintf(out, "\t\tlabel=\"Network %llu", entry->network->id);
+	put_detail(out, ", ", phase_name(entry->phase));
+	fprintf(out, ", pid %u", entry->network->pid);
 	put_detail(out, ", ", stats_process_name(stats, entry));
-	fprintf(out, "\\n%llu inference%s", entry->latency.count,
-		entry->latency.count == 1 ? "" : "s");
-	if (entry->latency.count)
+	fprintf(out, "\\n%llu %s%s", entry->latency.count, is_spans ? "call" : "inference",
+		plural(entry->latency.count));
+	if (entry->latency.count && !is_spans)
 		fprintf(out, ", mean %s", format_duration(mean, timing_mean(&entry->latency)));
 	if (entry->unfinished.total)
 		fprintf(out, "; %llu unfinished left out", entry->unfinished.total);
 	if (entry->network->sampling)
-		put_detail(out, "\\n", stats_describe_sampling(sampling, entry));
+		put_detail(out, "\\n", describe_sampling(sampling, entry));
 	put_detail(out, "\\nMissing: ", entry->network->missing);
 	fputs("\";\n", out);
 }
@@ -90,7 +97,7 @@ static void put_graph(FILE *out, const struct network_stats *entry, u32 number)
 	if (!network->nr_layers)
 		fprintf(out, "\t\tn%u [label=\"no layers recorded\", style=dashed];\n", number);
 	for (u32 i = 0; i < network->nr_layers; i++)
-		hottest_ns = max(hottest_ns, entry->layers[i].total_ns);
+		hottest_ns = max(hottest_ns, entry->layers[i].own_ns);
 	for (u32 i = 0; i < network->nr_layers; i++) {
 		const struct layer *layer = &network->layers[i];
 
@@ -112,7 +119,7 @@ void print_dot(FILE *out, const struct stats *stats)
 	      out);
 	for (const struct network_stats *entry = stats->first; entry; entry = entry->next) {
 		fprintf(out, "\tsubgraph cluster_%u {\n", ++number);
-		put_title(out, stats, entry, number);
+		put_title(out, stats, entry);
 		put_graph(out, entry, number);
 		fputs("\t}\n", out);
 	}

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "report/dump.h"
 
+#include <string.h>
+
+#include "report/terminal.h"
 #include "timeline/label_table.h"
 #include "timeline/reader.h"
 #include "util/error.h"
-#include "util/text.h"
 
 struct dumper {
 	struct visitor visitor;
@@ -29,15 +31,9 @@ static void print_quoted(FILE *out, const char *text)
 {
 	fputc('"', out);
 	while (*text) {
-		char character[sizeof(u32) + 1] = "", visible[sizeof(u32) * sizeof("\\xNN")];
-		u32 code;
-		size_t length = utf8_decode(text, &code) ?: 1;
-
 		if (*text == '"' || *text == '\\')
 			fputc('\\', out);
-		memcpy(character, text, length);
-		fputs(text_visible(visible, sizeof(visible), character), out);
-		text += length;
+		print_character(out, &text);
 	}
 	fputc('"', out);
 }
@@ -130,8 +126,9 @@ static const char *packet_name(u32 type)
 static int list_packet(struct visitor *visitor, const struct packet *packet)
 {
 	fprintf(container_of(visitor, struct dumper, visitor)->out,
-		"%10llu  packet 0x%08x: %s, %u bytes%s\n", packet->offset, packet->type,
-		packet_name(packet->type), packet->size, packet->cut ? ", cut short" : "");
+		"%10llu  packet 0x%08x: %s, %u byte%s%s\n", packet->offset, packet->type,
+		packet_name(packet->type), packet->size, plural(packet->size),
+		packet->cut ? ", cut short" : "");
 	return 0;
 }
 

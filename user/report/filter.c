@@ -16,8 +16,8 @@ static struct filter *filter_of(struct sink *sink)
 
 static bool selects_pid(const struct selection *selection, u32 pid)
 {
-	for (u32 i = 0; i < selection->nr_pids; i++)
-		if (selection->pids[i] == pid)
+	for (size_t i = 0; i < selection->nr_pids; i++)
+		if ((u32)selection->pids[i] == pid)
 			return true;
 	return !selection->nr_pids;
 }

@@ -3,16 +3,18 @@
 #ifndef NNSNOOP_REPORT_FILTER_H
 #define NNSNOOP_REPORT_FILTER_H
 
+#include <sys/types.h>
+
 #include "model/model.h"
 #include "util/hashmap.h"
 
-#define MAX_SELECTED_PIDS 64
+#define MAX_SELECTED_PIDS 256
 
 /* A zeroed struct selects everything. */
 struct selection {
-	u32 pids[MAX_SELECTED_PIDS];
-	u32 nr_pids;
-	/* Inferences that begin in [from, to), counted from the source's first event. */
+	pid_t pids[MAX_SELECTED_PIDS];
+	size_t nr_pids;
+	/* Inferences that begin in [from, to), counted from the first time the source gives. */
 	u64 from_ns;
 	u64 to_ns; /* 0 for no end */
 	u64 skip;  /* each network's first inferences, whether in that window or not */

@@ -6,29 +6,11 @@
 
 #include "util/error.h"
 
-static const char *const names[] = {
+const char *const group_by_names[NR_GROUPINGS] = {
 	[GROUP_BY_LAYER] = "layer",	[GROUP_BY_OPERATOR] = "operator",
 	[GROUP_BY_BACKEND] = "backend", [GROUP_BY_THREAD] = "thread",
 	[GROUP_BY_ROLE] = "role",	[GROUP_BY_BLOCK] = "block",
 };
-
-int parse_group_by(const char *text, enum group_by *by)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
-		if (strcmp(text, names[i]) != 0)
-			continue;
-		*by = (enum group_by)i;
-		return 0;
-	}
-	return fail(EINVAL,
-		    "cannot group by '%s'; use layer, operator, backend, thread, role or block",
-		    text);
-}
-
-const char *group_by_name(enum group_by by)
-{
-	return names[by];
-}
 
 static bool merges_layers(enum group_by by)
 {

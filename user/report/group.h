@@ -29,9 +29,9 @@ struct groups {
 	enum group_by by;
 };
 
-/* The value of --by. */
-int parse_group_by(const char *text, enum group_by *by);
-const char *group_by_name(enum group_by by);
+#define NR_GROUPINGS (GROUP_BY_BLOCK + 1)
+
+extern const char *const group_by_names[NR_GROUPINGS];
 
 static inline bool groups_by_name_part(enum group_by by)
 {

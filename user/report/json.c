@@ -28,3 +28,24 @@ void json_string(FILE *out, const char *text)
 	}
 	putc_unlocked('"', out);
 }
+
+void json_wait_sums(FILE *out, u64 total_ns, const struct wait_sums *sums)
+{
+	fprintf(out, ", \"on_cpu_ns\": %llu, \"runnable_ns\": %llu, \"blocked_ns\": %llu",
+		total_ns - sums->runnable_ns - sums->blocked_ns, sums->runnable_ns,
+		sums->blocked_ns);
+	fprintf(out, ", \"migrations\": %llu, \"major_faults\": %llu", sums->migrations,
+		sums->major_faults);
+}
+
+void json_waits(FILE *out, u64 duration_ns, const struct waits *waits)
+{
+	struct timing one = { 0 };
+
+	timing_add_waits(&one, waits);
+	json_wait_sums(out, duration_ns, &one.waits);
+	if (!*waits->rival)
+		return;
+	fputs(", \"rival\": ", out);
+	json_string(out, waits->rival);
+}

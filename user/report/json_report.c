@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "report/json.h"
 #include "report/report.h"
-#include "report/why.h"
 
 #define SCHEMA_VERSION 1
 
@@ -113,6 +112,8 @@ static void print_summary(FILE *out, const struct stats *stats, const struct net
 		fprintf(out, ", \"tokens\": %llu, \"tokens_per_s\": %.6g", entry->tokens,
 			stats_token_rate(entry));
 	}
+	if (entry->shares_are_estimates)
+		fputs(", \"shares_are_estimates\": true", out);
 	print_sampled(out, entry);
 	fputs(",\n   \"latency\": {", out);
 	print_timing(out, &entry->latency);
@@ -130,7 +131,7 @@ static int print_network(FILE *out, const struct stats *stats, const struct netw
 	if (err)
 		return err;
 	print_summary(out, stats, entry);
-	fprintf(out, ",\n   \"%ss\": [", group_by_name(options->by));
+	fprintf(out, ",\n   \"%ss\": [", group_by_names[options->by]);
 	for (size_t i = 0; i < rows_shown(&groups, options); i++) {
 		fputs(i ? "," : "", out);
 		print_group(out, entry, options->by, &groups.rows[i]);

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "report/caveats.h"
 #include "report/why.h"
 #include "util/units.h"
 
@@ -47,7 +48,7 @@ void print_sampling(const struct terminal *terminal, const struct network_stats 
 	if (!entry->network->sampling)
 		return;
 	terminal_style(terminal, STYLE_YELLOW);
-	terminal_line(terminal, 2, "%s", stats_describe_sampling(text, entry));
+	terminal_line(terminal, 2, "%s", describe_sampling(text, entry));
 	terminal_style(terminal, STYLE_PLAIN);
 	if (entry->with_layers.count && entry->without_layers.count)
 		terminal_line(

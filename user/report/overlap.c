@@ -20,11 +20,6 @@ struct open_execution {
 	u64 end_ns;
 };
 
-struct ended_call {
-	u64 start_ns;
-	u64 ns;
-};
-
 static int by_thread_and_start(const void *first, const void *second, void *executions)
 {
 	u32 i = *(const u32 *)first, j = *(const u32 *)second;
@@ -182,19 +177,4 @@ void overlap_clear(struct overlap *overlap)
 	free(overlap->open);
 	free(overlap->order);
 	*overlap = (struct overlap){ 0 };
-}
-
-int ended_calls_add(struct ended_calls *ended, const struct execution *call, u64 *own_ns)
-{
-	u64 ns = call->end_ns - call->start_ns;
-
-	*own_ns = ns;
-	while (ended->count && ended->calls[ended->count - 1].start_ns >= call->start_ns) {
-		ended->count--;
-		*own_ns -= min(*own_ns, ended->calls[ended->count].ns);
-	}
-	if (array_reserve(ended->calls, ended->capacity, ended->count + 1))
-		return -ENOMEM;
-	ended->calls[ended->count++] = (struct ended_call){ call->start_ns, ns };
-	return 0;
 }

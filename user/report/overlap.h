@@ -32,14 +32,4 @@ int overlap_walk(struct overlap *overlap, const struct inference *inference,
 int overlap_measure(struct overlap *overlap, const struct inference *inference);
 void overlap_clear(struct overlap *overlap);
 
-/* One thread's calls that a later arrival may turn out to enclose. Zeroed, it is empty. */
-struct ended_calls {
-	struct ended_call *calls;
-	size_t count;
-	size_t capacity;
-};
-
-/* For calls that arrive one by one as they end, callees first. */
-int ended_calls_add(struct ended_calls *ended, const struct execution *call, u64 *own_ns);
-
 #endif

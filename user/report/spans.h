@@ -7,8 +7,6 @@
 
 #include "model/model.h"
 
-#define TAIL_CALL_NOTE "A " SPAN_TAIL_CALL " ends in a jump, and leaves out its callee's time"
-
 /* Whether @network's "inferences" are single calls of functions. */
 static inline bool is_span_network(const struct network *network)
 {

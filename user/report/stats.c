@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "report/stats.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -120,7 +119,7 @@ static void free_thread(void *value)
 	struct thread_stats *thread = value;
 
 	timing_clear(&thread->executions);
-	free(thread->ended.calls);
+	ended_calls_clear(&thread->ended);
 	free(thread->name);
 	free(thread);
 }
@@ -152,6 +151,7 @@ static int add_own_time(struct network_stats *entry, struct thread_stats *thread
 		    ended_calls_add(&thread->ended, execution, &own_ns))
 			return -ENOMEM;
 		entry->whole_ns += own_ns;
+		entry->shares_are_estimates |= thread->ended.has_estimated;
 	}
 	entry->layers[execution->layer].own_ns += own_ns;
 	thread->executions.own_ns += own_ns;
@@ -347,32 +347,6 @@ const char *phase_name(enum phase phase)
 	};
 
 	return names[phase];
-}
-
-bool stats_has_tail_calls(const struct network_stats *network)
-{
-	for (u32 i = 0; i < network->network->nr_layers; i++)
-		if (network->layers[i].count && is_tail_call_layer(&network->network->layers[i]))
-			return true;
-	return false;
-}
-
-char *stats_describe_sampling(char out[SAMPLING_TEXT_SIZE], const struct network_stats *entry)
-{
-	snprintf(out, SAMPLING_TEXT_SIZE,
-		 "sampled %.64s: layer figures cover %llu of %llu inferences, and are not scaled",
-		 entry->network->sampling, entry->with_layers.count, entry->latency.count);
-	return out;
-}
-
-void stats_notice_sampling(const struct stats *stats)
-{
-	char text[SAMPLING_TEXT_SIZE];
-
-	for (const struct network_stats *entry = stats->first; entry; entry = entry->next)
-		if (entry->network->sampling)
-			notice("network %llu is %s", entry->network->id,
-			       stats_describe_sampling(text, entry));
 }
 
 double stats_token_rate(const struct network_stats *network)

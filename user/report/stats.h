@@ -4,6 +4,7 @@
 #define NNSNOOP_REPORT_STATS_H
 
 #include "model/model.h"
+#include "report/ended_calls.h"
 #include "report/overlap.h"
 #include "report/slowest.h"
 #include "report/spans.h"
@@ -13,8 +14,6 @@
 /* A program may start a thread for each inference. Past this many, the rest share an entry. */
 #define MAX_THREADS   4096
 #define OTHER_THREADS UINT32_MAX
-
-#define SAMPLING_TEXT_SIZE 192
 
 struct reason_count {
 	char *reason;
@@ -62,6 +61,7 @@ struct network_stats {
 	u64 unfinished_executions; /* in finished inferences */
 	u64 whole_ns;		   /* what shares are parts of */
 	bool overlaps;		   /* some executions nest or run at once */
+	bool shares_are_estimates; /* see ended_calls.h */
 	struct timing layers[];	   /* indexed like the network's */
 };
 
@@ -92,7 +92,6 @@ const char *stats_thread_name(const struct stats *stats, const struct network_st
 /* Inferences a second, from the start of the first to the end of the last. */
 double stats_rate(const struct network_stats *network);
 
-bool stats_has_tail_calls(const struct network_stats *network);
 /* Tokens over the time inside inferences. */
 double stats_token_rate(const struct network_stats *network);
 /* NULL for PHASE_NONE. */
@@ -109,11 +108,6 @@ static inline const struct timing *stats_covered(const struct network_stats *ent
 {
 	return entry->network->sampling ? &entry->with_layers : &entry->latency;
 }
-
-/* For a sampled network: the sentence that every output carries. Returns @out. */
-char *stats_describe_sampling(char out[SAMPLING_TEXT_SIZE], const struct network_stats *entry);
-/* Says it on standard error of each, for outputs that have no room for it. */
-void stats_notice_sampling(const struct stats *stats);
 
 /* A time as --from and --to count it. */
 static inline u64 stats_offset(const struct network_stats *network, u64 time_ns)

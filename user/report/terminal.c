@@ -107,6 +107,11 @@ static int step(FILE *out, const char **text)
 	return character_columns(code);
 }
 
+void print_character(FILE *out, const char **text)
+{
+	step(out, text);
+}
+
 /* Steps over as many characters as fit in @width. Returns their columns. */
 static int take(FILE *out, const char **text, int width)
 {

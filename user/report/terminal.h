@@ -36,6 +36,9 @@ void terminal_bar(const struct terminal *terminal, double fraction, int width);
 void terminal_line(const struct terminal *terminal, int indent, const char *format, ...)
 	PRINTF_LIKE(3, 4);
 
+/* Prints the next character of *@text, as \xNN if need be, and steps over it. */
+void print_character(FILE *out, const char **text);
+
 /* These spell control characters and invalid UTF-8 as \xNN, and NULL as "-". */
 int text_columns(const char *text);
 /* At most @width columns, with ".." for the middle of a longer text. Returns the columns used. */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <stdlib.h>
 
+#include "report/caveats.h"
 #include "report/latency.h"
 #include "report/report.h"
 #include "report/table.h"
@@ -106,8 +107,10 @@ static void print_notes(const struct terminal *terminal, const struct network_st
 	if (entry->overlaps)
 		terminal_line(terminal, 2,
 			      "SHARE counts nested or parallel time once; the times include it.");
-	if (stats_has_tail_calls(entry))
+	if (has_tail_calls(entry))
 		terminal_line(terminal, 2, TAIL_CALL_NOTE ".");
+	if (entry->shares_are_estimates)
+		terminal_line(terminal, 2, ESTIMATE_NOTE ".");
 }
 
 static int print_groups(const struct terminal *terminal, const struct stats *stats,
@@ -129,7 +132,7 @@ static int print_groups(const struct terminal *terminal, const struct stats *sta
 		rest += group_share(&groups.rows[i], entry);
 	if (shown < groups.count)
 		terminal_line(terminal, 2, "%.1f%% in %zu more %s%s", 100 * rest,
-			      groups.count - shown, group_by_name(options->by),
+			      groups.count - shown, group_by_names[options->by],
 			      plural(groups.count - shown));
 	if (shown && timing_has_waits(&entry->latency))
 		print_wait_table(terminal, &groups, shown);

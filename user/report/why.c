@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "report/json.h"
 #include "util/units.h"
 
 #define REASON_SIZE 1024
@@ -125,25 +124,4 @@ void print_reason(const struct terminal *terminal, const struct network_stats *e
 	terminal_line(terminal, 4, "%s, median %s: %s",
 		      format_duration(latency, (double)slow->latency_ns),
 		      format_duration(median, (double)timing_percentile(all, 50)), reason);
-}
-
-void json_wait_sums(FILE *out, u64 total_ns, const struct wait_sums *sums)
-{
-	fprintf(out, ", \"on_cpu_ns\": %llu, \"runnable_ns\": %llu, \"blocked_ns\": %llu",
-		total_ns - sums->runnable_ns - sums->blocked_ns, sums->runnable_ns,
-		sums->blocked_ns);
-	fprintf(out, ", \"migrations\": %llu, \"major_faults\": %llu", sums->migrations,
-		sums->major_faults);
-}
-
-void json_waits(FILE *out, u64 duration_ns, const struct waits *waits)
-{
-	struct timing one = { 0 };
-
-	timing_add_waits(&one, waits);
-	json_wait_sums(out, duration_ns, &one.waits);
-	if (!*waits->rival)
-		return;
-	fputs(", \"rival\": ", out);
-	json_string(out, waits->rival);
 }

@@ -11,8 +11,4 @@ void print_wait_table(const struct terminal *terminal, const struct groups *grou
 void print_reason(const struct terminal *terminal, const struct network_stats *entry,
 		  const struct slow_inference *slow);
 
-/* Members of a JSON object, which follow another. */
-void json_wait_sums(FILE *out, u64 total_ns, const struct wait_sums *sums);
-void json_waits(FILE *out, u64 duration_ns, const struct waits *waits);
-
 #endif

@@ -142,7 +142,8 @@ void screen_close(void)
 	sigprocmask(SIG_SETMASK, &before, NULL);
 	notice_divert(NULL);
 	if (first)
-		notice("%llu earlier messages were not kept", first);
+		notice("%llu earlier %s not kept", first,
+		       first == 1 ? "message was" : "messages were");
 	for (u64 i = first; i < nr_notices; i++) {
 		notice("%s", notices[i % MAX_NOTICES] ?: "out of memory");
 		free(notices[i % MAX_NOTICES]);

@@ -3,7 +3,6 @@
 
 #include <stdarg.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "top/screen.h"
 #include "util/error.h"
@@ -14,20 +13,12 @@
 #define LAYER_WIDTH   55 /* of a row without its name */
 #define FRAME_LINES   8	 /* all that is not a network or a layer */
 
-static const char *const sort_names[] = { "time", "rate", "p50", "p99", "pid" };
+const char *const sort_names[NR_SORT_KEYS] = { "time", "rate", "p50", "p99", "pid" };
 
 struct hot_layer {
 	const struct network_tally *owner;
 	u32 index;
 };
-
-int view_set_sort(struct view *view, const char *name)
-{
-	for (view->sort = 0; view->sort < NR_SORT_KEYS; view->sort++)
-		if (!strcmp(name, sort_names[view->sort]))
-			return 0;
-	return fail(EINVAL, "--sort is time, rate, p50, p99 or pid, not '%s'", name);
-}
 
 void view_press(struct view *view, int key)
 {
@@ -95,15 +86,16 @@ static PRINTF_LIKE(3, 4) void line(const struct view *view, enum style style, co
 static void draw_summary(const struct view *view)
 {
 	const struct capture_totals *totals = view->totals;
+	u64 finished = totals->inferences - totals->unfinished;
 
 	line(view, totals->nr_losses ? STYLE_RED : STYLE_PLAIN,
-	     "%.1f s: %llu inferences, %llu unfinished, %llu lost in %llu gap%s; by %s",
-	     (double)view->elapsed_ns / NSEC_PER_SEC, totals->inferences - totals->unfinished,
+	     "%.1f s: %llu inference%s, %llu unfinished, %llu lost in %llu gap%s; by %s",
+	     (double)view->elapsed_ns / NSEC_PER_SEC, finished, plural(finished),
 	     totals->unfinished, totals->lost_inferences, totals->nr_losses,
 	     plural(totals->nr_losses), sort_names[view->sort]);
 	if (view->tally->nr_unlisted)
-		line(view, STYLE_YELLOW, "%u short-lived networks are not listed",
-		     view->tally->nr_unlisted);
+		line(view, STYLE_YELLOW, "%u short-lived %s not listed", view->tally->nr_unlisted,
+		     view->tally->nr_unlisted == 1 ? "network is" : "networks are");
 	else if (view->height)
 		line(view, STYLE_YELLOW, "%s", view->notice ?: totals->last_loss);
 }

@@ -31,7 +31,8 @@ struct view {
 	int first_layer;
 };
 
-int view_set_sort(struct view *view, const char *name);
+extern const char *const sort_names[NR_SORT_KEYS];
+
 void view_press(struct view *view, int key);
 int view_draw(struct view *view);
 

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include "report/caveats.h"
 #include "report/chrome.h"
-#include "report/diff.h"
+#include "report/diff_text.h"
+#include "report/dot.h"
 #include "report/folded.h"
 #include "report/report.h"
 #include "support/sample.h"
@@ -128,6 +130,84 @@ static void functions_come_last(void **state)
 	assert_contains(section, TAIL_CALL_NOTE);
 }
 
+static const char *as_dot(void)
+{
+	FILE *out = open_text();
+
+	print_dot(out, &stats);
+	fclose(out);
+	return text;
+}
+
+static void dot_agrees_with_the_report(void **state)
+{
+	struct inference inference = { declare(&stats, 1, "any"), 0, 200, 1, NULL, tangle, 4, 8 };
+
+	assert_ok(sink_call(&stats.sink, inference, &inference));
+	run_batch(&stats, inference.network, 1, 100);
+	assert_contains(as_text(GROUP_BY_LAYER), " 45.0%");
+	assert_contains(as_dot(), " 45.0%");
+	assert_contains(text, "Network 1, prompt");
+	assert_contains(text, "Network 1, generation");
+}
+
+static void run_call(struct network *spans, u32 layer, u64 start_ns, u64 end_ns)
+{
+	const struct execution only = { start_ns, end_ns, layer, 1 };
+
+	assert_ok(sink_call(&stats.sink, inference,
+			    &(struct inference){ spans, start_ns, end_ns, 1, NULL, &only, 1 }));
+}
+
+/* Calls take 4 ns in every 10. The last @inside are within one more, whose own time results. */
+static u64 enclose(u64 before, u64 inside)
+{
+	struct network *spans;
+	const struct thread_stats *thread;
+
+	stats_clear(&stats);
+	spans = declare(&stats, 1, SPAN_RUNTIME);
+	for (u64 i = 0; i < before + inside; i++)
+		run_call(spans, 1, 10 * i + 1, 10 * i + 5);
+	thread = hashmap_get(&stats.first->threads, 1);
+	assert_true(thread->ended.capacity <= MAX_ENDED_CALLS);
+	run_call(spans, 0, 10 * before, 10 * (before + inside));
+	return stats.first->layers[0].own_ns;
+}
+
+static void many_calls_take_bounded_memory(void **state)
+{
+	const u64 many = 5ULL * MAX_ENDED_CALLS;
+	const u64 exact[][2] = { { 0, many },
+				 { MAX_ENDED_CALLS / 4, many },
+				 { many, MAX_ENDED_CALLS / 2 } };
+
+	for (size_t i = 0; i < ARRAY_SIZE(exact); i++) {
+		assert_int_equal(enclose(exact[i][0], exact[i][1]), 6 * exact[i][1]);
+		assert_null(strstr(as_text(GROUP_BY_LAYER), ESTIMATE_NOTE));
+	}
+	assert_in_range(enclose(many, many), 6 * many - 8, 6 * many + 8);
+	assert_contains(as_text(GROUP_BY_LAYER), ESTIMATE_NOTE);
+}
+
+static void diff_says_what_it_leaves_out(void **state)
+{
+	struct network *network = declare(&stats, 1, "any");
+	const struct diff_view view = { .terminal = { .out = open_text(), .width = 200 } };
+	struct diff diff;
+
+	network->missing = strdup("faster inferences");
+	run_batch(&stats, network, 0, 100);
+	run_call(declare(&stats, 2, SPAN_RUNTIME), 0, 0, 10);
+	assert_ok(diff_build(&diff, &stats, &stats, DEFAULT_FLOOR));
+	assert_ok(print_diff(&view, &diff));
+	fclose(view.terminal.out);
+	diff_clear(&diff);
+	assert_contains(text, "Missing: faster inferences");
+	assert_contains(text, "Left out of B: 1 call in its Functions section");
+	assert_contains(as_dot(), "Functions, pid 0\\n1 call\"");
+}
+
 static int reset(void **state)
 {
 	stats_clear(&stats);
@@ -142,6 +222,9 @@ int main(void)
 		cmocka_unit_test_teardown(overlapping_time_counts_once, reset),
 		cmocka_unit_test_teardown(slices_nest, reset),
 		cmocka_unit_test_teardown(functions_come_last, reset),
+		cmocka_unit_test_teardown(dot_agrees_with_the_report, reset),
+		cmocka_unit_test_teardown(many_calls_take_bounded_memory, reset),
+		cmocka_unit_test_teardown(diff_says_what_it_leaves_out, reset),
 	};
 
 	stats_init(&stats);
