@@ -115,16 +115,27 @@ class Textfile(TestCase):
         self.assertGreater(lost, 0)
         self.assertEqual(values(self.metrics(), COUNT), [2001 - lost])
 
-    def test_promtool_and_node_exporter_accept_an_awkward_name(self):
+    def assert_promtool_accepts(self):
         if not PROMETHEUS.exists():
             self.skipTest("Prometheus is not unpacked: 'make check-e2e' does that")
-        program = self.folder / os.fsdecode(b'a"b\\c\n\xff}')
-        program.symlink_to(SUBJECT)
-        top = self.nnsnoop(*self.options, "--", program, "load a chain 2", "run a 6")
         with self.file.open() as file:
             check = subprocess.run([PROMETHEUS / "promtool", "check", "metrics"], stdin=file,
                                    capture_output=True, text=True)
         self.assertEqual((check.returncode, check.stderr), (0, ""))
+
+    def test_promtool_accepts_the_sampled_metrics(self):
+        self.nnsnoop(*self.options, "--sample", "1h/2h", "--", SUBJECT, "load a chain 2", "run a 6")
+        metrics = self.metrics()
+        self.assertEqual(values(metrics, "nnsnoop_sampled_inferences_total"), [6])
+        self.assertEqual(values(metrics, "nnsnoop_sampled_inference_seconds_total"),
+                         values(metrics, "nnsnoop_inference_duration_seconds_sum"))
+        self.assert_promtool_accepts()
+
+    def test_promtool_and_node_exporter_accept_an_awkward_name(self):
+        program = self.folder / os.fsdecode(b'a"b\\c\n\xff}')
+        program.symlink_to(SUBJECT)
+        top = self.nnsnoop(*self.options, "--", program, "load a chain 2", "run a 6")
+        self.assert_promtool_accepts()
 
         with socket.create_server(("127.0.0.1", 0)) as probe:
             address = f"127.0.0.1:{probe.getsockname()[1]}"
