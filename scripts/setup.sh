@@ -6,7 +6,7 @@ set -eu
 build="make gcc libc6-dev clang bpftool libbpf-dev libelf-dev zlib1g-dev libcapstone-dev libiberty-dev"
 demo="g++ libarmnn-dev libarmnn-cpuref-backend22 libarmnntfliteparser-dev"
 recipes="ocl-icd-opencl-dev libopencv-dnn-dev"
-check="$recipes pocl-opencl-icd graphviz libcmocka-dev perl python3 python3-numpy python3-pyarmnn tmux"
+check="$recipes pocl-opencl-icd graphviz less libcmocka-dev perl python3 python3-docutils python3-numpy python3-pyarmnn tmux"
 vm="qemu-system-x86 qemu-system-arm cpio debian-archive-keyring trace-cmd linux-perf"
 [ "$(uname -m)" = aarch64 ] || vm="$vm g++-aarch64-linux-gnu"
 lint="$recipes libcmocka-dev clang-format clang-tidy sparse shellcheck flake8 mypy"
