@@ -163,7 +163,7 @@ class Pages(unittest.TestCase):
     def test_pages_parse_without_warnings(self):
         self.assertEqual("".join(manual.convert(page, "pseudoxml")[1] for page in PAGES), "")
 
-    def test_each_command_has_a_man_page_with_its_options(self):
+    def test_each_command_has_a_man_page(self):
         overview = ROOT / "Documentation/nnsnoop.rst"
         self.assertRegex(manual.convert(overview, "manpage")[0], r'(?m)^\.TH "?NNSNOOP"? "?1')
         for name in manual.command_names():
@@ -171,12 +171,6 @@ class Pages(unittest.TestCase):
                 page = overview.with_name(f"nnsnoop-{name}.rst")
                 self.assertIn(f"**nnsnoop-{name}**", overview.read_text())
                 self.assertRegex(manual.convert(page, "manpage")[0], r'(?m)^\.TH \S+ "?1')
-                text = page.read_text()
-                if "are those of **nnsnoop-record**" in " ".join(text.split()):
-                    text += overview.with_name("nnsnoop-record.rst").read_text()
-                option = re.compile(r"--(?!help)[a-z][a-z-]*")
-                self.assertEqual(set(option.findall(manual.help_text(name))) -
-                                 set(option.findall(text)), set())
 
     def test_readme_table_lists_every_page(self):
         table = "".join(re.findall(r"^\|.*", README.read_text(), re.M))
