@@ -24,7 +24,7 @@ from tflite import logistic_model
 # How each block that holds no commands starts.
 NOT_COMMANDS = (
     "Network 1:", "TAP version", "sampled 1s/60s:", "41.0 ms, median", "pid,network,",
-    "1745  packet", "nnsnoop: ", "library ─►", "import bisect",
+    "1745  packet", "nnsnoop: ", "library ─►", "import bisect", 'OPTIONS="',
 )
 RUN_BY = {"functions.rst": "test_recipes.py", "perf-samples.rst": "test_sched.py"}
 NOT_RUN = {
@@ -33,8 +33,9 @@ NOT_RUN = {
     "initramfs": (r"cpio |qemu-system", "tests/vm/test_bare.py boots such an initramfs"),
     "llama_cpp": (r"llama-bench ", "Debian has no llama.cpp; 'make check-ggml' records it"),
     "flame_graph": (r"flamegraph\.pl", "Debian has no flamegraph.pl"),
-    "system": (r"^(sudo )?(apt|apt-get|dpkg|dkms|systemctl|journalctl|setcap|scripts/setup\.sh) ",
-               "these change or need the installed system"),
+    "system": (r"^(sudo )?(apt|systemctl|scripts/setup\.sh) ",
+               "these change the system; 'make check-packages' does the like elsewhere"),
+    "capabilities": (r"^caps=|setpriv ", "they name a user; test_capabilities.py does the like"),
 }
 # The tests are root, so they run no other program merely because a page names it.
 RUNNABLE = re.compile(r"(sudo )?(\w+=\S+ )*(ssh board cat \S+ \| )?nnsnoop ")
@@ -46,6 +47,7 @@ PLACEHOLDERS = {
     "sudo ": "",
     "ssh board ": "",
     "/var/lib/prometheus/node-exporter/": "",
+    "/var/lib/nnsnoop/flight.data.1.gz": "run.data.gz",
     "x86_64-linux-gnu": f"{os.uname().machine}-linux-gnu",
     "python3 classify.py": f"{sys.executable} classify.py model.tflite {' '.join(BACKENDS)}",
 }
