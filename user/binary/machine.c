@@ -158,10 +158,7 @@ static struct value load(struct machine *machine, const struct state *state, str
 		return machine->load && machine->load(machine, address, size, &result) ?
 			       result :
 			       machine_loaded(machine, address, size);
-	for (u32 i = 0; i < state->nr_slots; i++)
-		if (state->slots[i].offset == (s64)address.offset && state->slots[i].size >= size)
-			return state->slots[i].value;
-	return unknown;
+	return state_load(state, address, size);
 }
 
 struct value machine_read(struct machine *machine, const struct state *state,
@@ -182,25 +179,6 @@ struct value machine_read(struct machine *machine, const struct state *state,
 	}
 }
 
-void state_forget_stack(struct state *state, s64 from, s64 to)
-{
-	for (u32 i = state->nr_slots; i--;)
-		if (state->slots[i].offset < to &&
-		    (s64)state->slots[i].offset + state->slots[i].size > from)
-			state->slots[i] = state->slots[--state->nr_slots];
-}
-
-static void store(struct state *state, struct value address, u8 size, struct value value)
-{
-	s32 offset = (s32)address.offset;
-
-	if (address.term != TERM_STACK || offset != (s64)address.offset)
-		return;
-	state_forget_stack(state, offset, (s64)offset + size);
-	if (value.term && size <= 8 && state->nr_slots < MAX_STACK_SLOTS)
-		state->slots[state->nr_slots++] = (struct stack_slot){ offset, size, value };
-}
-
 static void write_result(const struct machine *machine, struct state *state,
 			 const struct operand *to, struct value value)
 {
@@ -210,7 +188,7 @@ static void write_result(const struct machine *machine, struct state *state,
 	if (to->kind == OPERAND_MEMORY && machine->store)
 		machine->store(machine, address_of(machine, state, to), value);
 	if (to->kind == OPERAND_MEMORY)
-		store(state, address_of(machine, state, to), to->size, value);
+		state_store(state, address_of(machine, state, to), to->size, value);
 	if (to->kind != OPERAND_REGISTER)
 		return;
 	reg = &state->registers[to->reg.number];
@@ -371,39 +349,9 @@ void machine_skip_call(const struct machine *machine, struct state *state, struc
 		struct value argument = state->registers[isa->arguments[i]];
 
 		if (argument.term == TERM_STACK)
-			store(state, argument, 8, unknown);
+			state_store(state, argument, 8, unknown);
 	}
 	forget_registers(state, isa->caller_saved);
 	state->flags = 0;
 	state->registers[isa->result] = result;
-}
-
-static bool has_slot(const struct state *state, const struct stack_slot *slot)
-{
-	for (u32 i = 0; i < state->nr_slots; i++)
-		if (state->slots[i].offset == slot->offset && state->slots[i].size == slot->size)
-			return same_value(state->slots[i].value, slot->value);
-	return false;
-}
-
-bool state_merge(struct state *state, const struct state *other)
-{
-	bool changed = state->flags && state->flags != other->flags;
-
-	if (changed)
-		state->flags = 0;
-	for (int number = 0; number < NR_REGISTERS; number++) {
-		if (state->registers[number].term &&
-		    !same_value(state->registers[number], other->registers[number])) {
-			state->registers[number] = unknown;
-			changed = true;
-		}
-	}
-	for (u32 i = state->nr_slots; i--;) {
-		if (!has_slot(other, &state->slots[i])) {
-			state->slots[i] = state->slots[--state->nr_slots];
-			changed = true;
-		}
-	}
-	return changed;
 }

@@ -89,6 +89,10 @@ enum verdict machine_condition(struct machine *machine, const struct state *stat
 			       const struct instruction *instruction);
 /* Applies a call to a function that is not looked into. */
 void machine_skip_call(const struct machine *machine, struct state *state, struct value result);
+
+/* state.c. Only the stack is kept: a store to any other @address does nothing. */
+struct value state_load(const struct state *state, struct value address, u8 size);
+void state_store(struct state *state, struct value address, u8 size, struct value value);
 void state_forget_stack(struct state *state, s64 from, s64 to);
 /* Keeps in @state only what @other agrees with, and tells whether that changed it. */
 bool state_merge(struct state *state, const struct state *other);
