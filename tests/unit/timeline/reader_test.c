@@ -116,12 +116,47 @@ static void layers_are_limited(void **state)
 	assert_contains(error_text(), "layers are over the limit of 262144");
 }
 
+static u32 nr_backwards;
+
+static int check_inference_ends(struct sink *sink, const struct inference *inference)
+{
+	assert_int_equal(inference->end_ns, 50);
+	assert_int_equal(inference->executions[0].end_ns, 60);
+	nr_backwards++;
+	return 0;
+}
+
+static int check_loss_end(struct sink *sink, const struct loss *loss)
+{
+	assert_int_equal(loss->end_ns, 70);
+	nr_backwards++;
+	return 0;
+}
+
+static void nothing_ends_before_it_starts(void **state)
+{
+	u64 network = start_stream(), layer = add(WORD_LAYER, network, WORD_CHILD);
+	u64 workload = add(WORD_WORKLOAD, layer, WORD_CHILD), loss = add(WORD_LOSS, 0, WORD_NONE);
+	u64 inference = add(WORD_INFERENCE, network, WORD_EXECUTION_OF);
+	u64 execution = stream_begin_execution(&stream, inference, workload, 60, 1);
+
+	stream_event(&stream, inference, WORD_START_OF_LIFE, 50, 1);
+	stream_event(&stream, execution, WORD_UNFINISHED, 1, 1);
+	stream_event(&stream, inference, WORD_UNFINISHED, 2, 1);
+	stream_event(&stream, loss, WORD_START_OF_LIFE, 70, 0);
+	stream_event(&stream, loss, WORD_END_OF_LIFE, 3, 0);
+	assert_ok(read_back(
+		(struct sink){ .inference = check_inference_ends, .loss = check_loss_end }));
+	assert_int_equal(nr_backwards, 2);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(ids_are_unique_across_streams),
 		cmocka_unit_test(new_workloads_take_no_more_memory),
 		cmocka_unit_test(layers_are_limited),
+		cmocka_unit_test(nothing_ends_before_it_starts),
 	};
 
 	fd = memfd_create("capture", 0);
