@@ -162,7 +162,11 @@ static __always_inline void walk_graph(struct walk *walk, __u64 key)
 	walk->index = cursor >> CURSOR_NODE_BITS;
 	walk->node = cursor ? (cursor & ((1ULL << CURSOR_NODE_BITS) - 1)) << 3 :
 			      read_pointer(walk->head);
-	bpf_loop(MAX_LAYERS + 1, walk_node, walk, 0);
+	/* With the first back link right too, the only cycle left is the one through the head. */
+	if (!cursor && read_pointer(walk->node + 8) != walk->head)
+		walk->status = STRUCTURE_UNREADABLE;
+	else
+		bpf_loop(MAX_LAYERS + 1, walk_node, walk, 0);
 	bpf_map_delete_elem(&walkers, &task);
 }
 
