@@ -261,6 +261,6 @@ int collector_finish(struct collector *collector, u64 stop_ns)
 
 	filter_map(map_fd(collector, threads), add_remainder, &remainder);
 	hashmap_for_each(&collector->decoder.threads, thread)
-		frames_drop(&collector->decoder, thread);
+		hits_drop(&collector->decoder, thread);
 	return remainder.err ?: collector_sweep(collector);
 }

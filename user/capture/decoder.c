@@ -117,13 +117,13 @@ static int announce_exit(struct decoder *decoder, const struct traced_thread *th
 
 static void free_thread(void *thread)
 {
-	frames_release(thread);
+	hits_release(thread);
 	free(thread);
 }
 
 static int end_thread(struct decoder *decoder, struct traced_thread *thread, u64 time)
 {
-	int err = frames_give_up(decoder, thread, "its thread exited", time) ?:
+	int err = hits_give_up(decoder, thread, "its thread exited", time) ?:
 			  announce_exit(decoder, thread);
 
 	thread->process->leader_exited |= thread->tid == thread->process->pid;
@@ -143,7 +143,7 @@ static int add_batch(struct decoder *decoder, struct traced_thread *thread,
 	if (header->size < fixed || batch->nr_words > BATCH_WORDS ||
 	    header->size != fixed + batch->nr_words * sizeof(__u64))
 		return fail(EBADMSG, "a batch of probe hits has the wrong size");
-	err = frames_add_batch(decoder, thread, batch);
+	err = hits_add_batch(decoder, thread, batch);
 	return err || header->kind == RECORD_HITS ? err : end_thread(decoder, thread, header->time);
 }
 
@@ -155,6 +155,8 @@ int decoder_add(struct decoder *decoder, const struct record_header *header, siz
 
 	if (size < sizeof(*header) || header->size < sizeof(*header) || header->size > size)
 		return fail(EBADMSG, "a record from the kernel is cut short");
+	if (!header->process)
+		return fail(EBADMSG, "a record from the kernel names no process");
 	if (decoder_is_full(decoder))
 		return 0;
 	err = decoder_note_losses(decoder, header->lost_records, header->lost_inferences, header->time) ?:
@@ -178,8 +180,8 @@ int decoder_add_remainder(struct decoder *decoder, const struct thread_state *st
 		hashmap_get(&decoder->processes, state->batch.header.process);
 
 	if (thread)
-		return frames_add_batch(decoder, thread, &state->batch) ?:
-			       frames_give_up(decoder, thread, "the capture ended", time);
+		return hits_add_batch(decoder, thread, &state->batch) ?:
+			       hits_give_up(decoder, thread, "the capture ended", time);
 	if (!process || !process->is_ignored)
 		decoder_spoil(decoder, state->nr_begins, time);
 	return 0;
@@ -199,7 +201,7 @@ static bool reap_thread(void *value, void *context)
 
 	if (!thread->has_ended && !thread->process->has_ended)
 		return false;
-	frames_drop(reaping->decoder, thread);
+	hits_drop(reaping->decoder, thread);
 	reaping->err = reaping->err ?: announce_exit(reaping->decoder, thread);
 	free_thread(thread);
 	return true;

@@ -41,7 +41,7 @@ struct traced_network {
 	struct structure *structure;
 	u64 key;
 	u64 identity;
-	bool is_declared;
+	u64 declaration; /* counts from 1 once it is declared: a late record can bring an id back */
 	bool is_known_by_steps; /* an inference without them goes to another network */
 	bool has_warned_of_inputs, has_warned_of_queues;
 };
@@ -89,6 +89,7 @@ struct decoder {
 
 	struct hashmap processes, threads, networks; /* by serial */
 	struct hashmap networks_by_key;
+	u64 nr_declarations;
 	u32 seen_lost_records, seen_lost_inferences;
 	u64 unusable_inferences; /* spoiled by a loss, and not yet reported */
 	u64 unusable_since;
@@ -142,7 +143,24 @@ static inline bool decoder_left_window(const struct decoder *decoder, u64 from_n
 	       (from_ns < decoder->window_from_ns || until_ns >= decoder->window_until_ns);
 }
 
-/* calls.c: those of its hits that are in traced functions */
+/* hits.c: a thread's hits */
+int hits_add_batch(struct decoder *decoder, struct traced_thread *thread,
+		   const struct hits_record *batch);
+int hits_give_up(struct decoder *decoder, struct traced_thread *thread, const char *reason,
+		 u64 time);
+void hits_drop(struct decoder *decoder, struct traced_thread *thread);
+void hits_release(struct traced_thread *thread);
+
+/* frames.c: those that are in a runtime's inference */
+int frames_add_hit(struct decoder *decoder, struct traced_thread *thread,
+		   const struct parsed_hit *hit);
+void frames_add_waits(struct traced_thread *thread, const struct wait_totals *increase);
+int frames_unwind(struct decoder *decoder, struct traced_thread *thread, u64 stack,
+		  const char *reason, u64 time);
+void frames_drop(struct decoder *decoder, struct traced_thread *thread);
+void frames_release(struct traced_thread *thread);
+
+/* calls.c: those that are in traced functions */
 int calls_add_hit(struct decoder *decoder, struct traced_thread *thread,
 		  const struct parsed_hit *hit);
 void calls_add_waits(struct traced_thread *thread, const struct wait_totals *increase);
@@ -161,14 +179,6 @@ int graphs_close(struct decoder *decoder, struct traced_thread *thread, const ch
 void graphs_drop(struct decoder *decoder, struct traced_thread *thread);
 bool graphs_use_plan(const struct traced_thread *thread, const struct plan *plan);
 void graphs_release(struct traced_thread *thread);
-
-/* frames.c: a thread's hits */
-int frames_add_batch(struct decoder *decoder, struct traced_thread *thread,
-		     const struct hits_record *batch);
-int frames_give_up(struct decoder *decoder, struct traced_thread *thread, const char *reason,
-		   u64 time);
-void frames_drop(struct decoder *decoder, struct traced_thread *thread);
-void frames_release(struct traced_thread *thread);
 
 /* networks.c: a network's life */
 int networks_add_record(struct decoder *decoder, const struct traced_thread *thread,

@@ -9,19 +9,18 @@
 
 #include "capture/waits.h"
 #include "util/array.h"
-#include "util/error.h"
 
 #define MAX_FRAMES 32
-#define STACK_MASK (~0ULL >> STACK_SHIFT)
 
-#define THREW "a workload threw an exception"
+#define UNWOUND "an exception left it"
+#define THREW	"a workload threw an exception"
 
 struct frame {
 	u64 stack; /* the stack pointer on entry */
 	u64 start_ns;
 	u64 last_ns; /* of its latest hit */
 	u32 network;
-	bool has_network; /* it was declared in time */
+	u64 declaration; /* of that network; 0 if it was not declared in time */
 	bool counts_steps;
 	bool names_steps;
 	bool has_started; /* its first workload */
@@ -92,7 +91,8 @@ static int close_frame(struct decoder *decoder, struct traced_thread *thread,
 	/* One that ran no workload was rejected by the runtime. */
 	if ((frame->counts_steps && !frame->has_started) || decoder_is_full(decoder))
 		return 0;
-	if (!traced || !frame->has_network || frame->nr_done > frame->nr_expected ||
+	if (!traced || !frame->declaration || frame->declaration != traced->declaration ||
+	    frame->nr_done > frame->nr_expected ||
 	    decoder_was_blind(thread, frame->start_ns, time)) {
 		decoder_spoil(decoder, 1, frame->start_ns);
 		return 0;
@@ -119,12 +119,13 @@ static int close_frame(struct decoder *decoder, struct traced_thread *thread,
 }
 
 /* A frame that lies below the stack pointer is gone. */
-static int close_unwound(struct decoder *decoder, struct traced_thread *thread, u64 stack, u64 time)
+int frames_unwind(struct decoder *decoder, struct traced_thread *thread, u64 stack,
+		  const char *reason, u64 time)
 {
 	int err = 0;
 
 	while (!err && thread->nr_frames && innermost(thread)->stack < stack)
-		err = close_frame(decoder, thread, "an exception left it", time);
+		err = close_frame(decoder, thread, reason, time);
 	return err;
 }
 
@@ -133,11 +134,11 @@ static int name_steps(struct decoder *decoder, struct frame *frame, const struct
 {
 	struct traced_network *traced = hashmap_get(&decoder->networks, frame->network);
 
-	frame->has_network = traced && traced->is_declared;
-	if (frame->has_network && frame->has_waits &&
+	frame->declaration = traced ? traced->declaration : 0;
+	if (frame->declaration && frame->has_waits &&
 	    array_reserve(frame->waits, frame->wait_capacity, traced->network->nr_layers + 1UL))
 		return -ENOMEM;
-	if (!frame->has_network || !frame->counts_steps || !traced->network->nr_layers)
+	if (!frame->declaration || !frame->counts_steps || !traced->network->nr_layers)
 		return 0;
 	if (array_reserve(frame->steps, frame->step_capacity, traced->network->nr_layers + 1UL))
 		return -ENOMEM;
@@ -153,7 +154,7 @@ static int begin(struct decoder *decoder, struct traced_thread *thread,
 		 const struct parsed_hit *hit)
 {
 	const struct queue_set *queues = &hit->plan->layout.paths[hit->site->path];
-	int err = close_unwound(decoder, thread, hit->stack + 1, hit->time);
+	int err = frames_unwind(decoder, thread, hit->stack + 1, UNWOUND, hit->time);
 	struct frame *frame;
 
 	if (!err && thread->nr_frames == MAX_FRAMES)
@@ -204,35 +205,24 @@ static void step(struct frame *frame, enum site_role role, u64 time)
 		frame->steps[frame->nr_done].start_ns = time;
 }
 
-static void add_waits(struct traced_thread *thread, const struct wait_totals *totals)
+void frames_add_waits(struct traced_thread *thread, const struct wait_totals *increase)
 {
-	struct wait_totals increase = waits_advance(&thread->waits, totals);
-
-	calls_add_waits(thread, &increase);
-	graphs_add_waits(thread, &increase);
-
 	for (size_t i = 0; i < thread->nr_frames; i++) {
-		waits_add(&thread->frames[i].all_waits, &increase);
-		waits_add(&thread->frames[i].step_waits, &increase);
+		waits_add(&thread->frames[i].all_waits, increase);
+		waits_add(&thread->frames[i].step_waits, increase);
 	}
 }
 
-static int add_hit(struct decoder *decoder, struct traced_thread *thread,
+int frames_add_hit(struct decoder *decoder, struct traced_thread *thread,
 		   const struct parsed_hit *hit)
 {
 	enum site_role role = hit->site->role;
 	struct frame *frame;
 	int err;
 
-	if (hit->waits)
-		add_waits(thread, hit->waits);
-	if (role >= SITE_CALL)
-		return calls_add_hit(decoder, thread, hit);
-	if (role >= SITE_GRAPH)
-		return graphs_add_hit(decoder, thread, hit);
 	if (role == SITE_BEGIN)
 		return begin(decoder, thread, hit);
-	err = close_unwound(decoder, thread, hit->stack, hit->time);
+	err = frames_unwind(decoder, thread, hit->stack, UNWOUND, hit->time);
 	frame = innermost(thread);
 	if (err || !frame)
 		return err;
@@ -243,89 +233,11 @@ static int add_hit(struct decoder *decoder, struct traced_thread *thread,
 	return 0;
 }
 
-struct words {
-	const __u64 *at, *end;
-};
-
-/* NULL if there is not that much. */
-static const void *take(struct words *words, u64 count, size_t size)
-{
-	const __u64 *taken = words->at;
-
-	if (count > (words->end - words->at) * sizeof(__u64) / size)
-		return NULL;
-	words->at += count * size / sizeof(__u64);
-	return taken;
-}
-
-/* False if it is cut short, or its library has been let go since. */
-static bool parse_hit(const struct decoder *decoder, struct words *words, struct parsed_hit *parsed)
-{
-	const struct hit *hit = take(words, 1, sizeof(*hit));
-	u32 index;
-
-	if (!hit)
-		return false;
-	index = hit->stack_and_site & ((1 << SITE_INDEX_BITS) - 1);
-	*parsed = (struct parsed_hit){
-		decoder->plans[(hit->stack_and_site >> SITE_INDEX_BITS) % MAX_LIBRARIES],
-		.time = hit->time
-	};
-	if (!parsed->plan || index >= parsed->plan->nr_sites)
-		return false;
-	parsed->site = &parsed->plan->sites[index];
-	parsed->stack =
-		((hit->stack_and_site >> STACK_SHIFT) + parsed->site->frame_offset) & STACK_MASK;
-	if ((hit->stack_and_site & HIT_HAS_WAITS) &&
-	    !(parsed->waits = take(words, 1, sizeof(*parsed->waits))))
-		return false;
-	if (site_has_node(parsed->site->role))
-		return (parsed->node = take(words, 1, sizeof(*parsed->node)));
-	if (parsed->site->role != SITE_BEGIN)
-		return true;
-	parsed->detail = take(words, 1, sizeof(*parsed->detail));
-	return parsed->detail && take(words, parsed->detail->nr_handles, sizeof(__u64));
-}
-
-int frames_add_batch(struct decoder *decoder, struct traced_thread *thread,
-		     const struct hits_record *batch)
-{
-	struct words words = { batch->words, batch->words + min(batch->nr_words, BATCH_WORDS) };
-	struct parsed_hit hit;
-	int err = 0;
-
-	if (batch->sequence != thread->next_sequence)
-		frames_drop(decoder, thread);
-	thread->next_sequence = batch->sequence + 1;
-	while (!err && words.at < words.end) {
-		if (!parse_hit(decoder, &words, &hit)) {
-			frames_drop(decoder, thread);
-			break;
-		}
-		err = add_hit(decoder, thread, &hit);
-	}
-	return err;
-}
-
-int frames_give_up(struct decoder *decoder, struct traced_thread *thread, const char *reason,
-		   u64 time)
-{
-	int err = 0;
-
-	while (!err && thread->nr_frames)
-		err = close_frame(decoder, thread, reason, time);
-	return err						   ?:
-		       graphs_close(decoder, thread, reason, time) ?:
-		       calls_unwind(decoder, thread, UINT64_MAX, reason, time);
-}
-
 void frames_drop(struct decoder *decoder, struct traced_thread *thread)
 {
 	if (thread->nr_frames)
 		decoder_spoil(decoder, thread->nr_frames, thread->frames[0].start_ns);
 	thread->nr_frames = 0;
-	calls_drop(decoder, thread);
-	graphs_drop(decoder, thread);
 }
 
 void frames_release(struct traced_thread *thread)
@@ -335,6 +247,4 @@ void frames_release(struct traced_thread *thread)
 		free(thread->frames[i].waits);
 	}
 	free(thread->frames);
-	calls_release(thread);
-	graphs_release(thread);
 }

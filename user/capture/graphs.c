@@ -106,8 +106,9 @@ static int add_layers(const struct graph *graph, struct network *network)
 	struct process_info info;
 	int err = 0;
 
-	for (const struct graph_step *step = graph->steps;
-	     !err && step < graph->steps + graph->nr_steps; step++) {
+	for (size_t i = 0; !err && i < graph->nr_steps; i++) {
+		const struct graph_step *step = &graph->steps[i];
+
 		if (step->is_split && step->node.backend != search.address) {
 			search = (struct address_search){ step->node.backend };
 			if (!process_inspect((pid_t)network->pid, &info))

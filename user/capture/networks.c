@@ -34,7 +34,7 @@ void networks_forget(struct decoder *decoder, struct traced_network *traced)
 
 int networks_end(struct decoder *decoder, struct traced_network *traced, u64 time, u32 tid)
 {
-	if (!traced->is_declared)
+	if (!traced->declaration)
 		return 0;
 	return sink_call(decoder->sink, network_end, traced->network,
 			 max(time, traced->network->start_ns), tid);
@@ -86,7 +86,8 @@ static int add_network(struct decoder *decoder, const struct traced_thread *thre
 	struct traced_network *traced;
 	struct network *network;
 
-	if (!plan)
+	/* Its library has been let go since, and another may have its number. */
+	if (!plan || !plan->runtime->add_layer)
 		return 0;
 	traced = networks_track(decoder, thread, record->header.network, record->start_time);
 	if (!traced)
@@ -123,7 +124,7 @@ int networks_declare(struct decoder *decoder, struct traced_network *traced,
 		return -ENOMEM;
 	if (*missing && !(network->missing = text_format("%s", missing)))
 		return -ENOMEM;
-	traced->is_declared = true;
+	traced->declaration = ++decoder->nr_declarations;
 	decoder->totals.networks++;
 	return sink_call(decoder->sink, network, network);
 }
@@ -165,7 +166,7 @@ int networks_add_record(struct decoder *decoder, const struct traced_thread *thr
 			const struct record_header *header)
 {
 	struct traced_network *traced = hashmap_get(&decoder->networks, header->network);
-	bool is_open = traced && !traced->is_declared;
+	bool is_open = traced && !traced->declaration;
 	const void *record = header;
 
 	if (header->kind == RECORD_NETWORK && header->size == sizeof(struct network_record))
@@ -198,7 +199,7 @@ int networks_for_function(struct decoder *decoder, const struct traced_thread *t
 		return -ENOMEM;
 	*result = traced->network;
 	err = functions_describe(decoder->functions, function, *result);
-	traced->is_declared = !err;
+	traced->declaration = err ? 0 : ++decoder->nr_declarations;
 	decoder->totals.networks += !!function;
 	return err ?: sink_call(decoder->sink, network, *result);
 }

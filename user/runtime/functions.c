@@ -87,7 +87,9 @@ static int list_matches(struct derivation *derivation, const struct function_req
 	const struct symbol *symbols = image_functions(derivation->code.image, &nr_symbols);
 	bool has_match = false;
 
-	for (const struct symbol *symbol = symbols; symbol < symbols + nr_symbols; symbol++) {
+	for (size_t i = 0; i < nr_symbols; i++) {
+		const struct symbol *symbol = &symbols[i];
+
 		if (!symbol_matches(request->pattern, symbol->name))
 			continue;
 		has_match = true;

@@ -70,20 +70,25 @@ static void send_layer(u32 index)
 			      (char *)slot + buffer.record.name_size - (char *)&buffer));
 }
 
-static void start(u32 main_queue_length)
+static void send_network(u32 main_queue_length)
 {
 	struct network_record network = { .start_time = 1, .load_observed = true };
 	struct structure_end_record end = { .nr_layers = 3, main_queue_length };
 
+	assert_ok(send_record(&network.header, RECORD_NETWORK, sizeof(network)));
+	for (u32 i = 0; i < end.nr_layers; i++)
+		send_layer(i);
+	assert_ok(send_record(&end.header, RECORD_STRUCTURE_END, sizeof(end)));
+}
+
+static void start(u32 main_queue_length)
+{
 	transcript_start(&transcript);
 	decoder = (struct decoder){ &transcript.sink, { &plan } };
 	batch = (struct hits_record){ 0 };
 	lost_records = lost_inferences = 0;
 	now = 1;
-	assert_ok(send_record(&network.header, RECORD_NETWORK, sizeof(network)));
-	for (u32 i = 0; i < end.nr_layers; i++)
-		send_layer(i);
-	assert_ok(send_record(&end.header, RECORD_STRUCTURE_END, sizeof(end)));
+	send_network(main_queue_length);
 }
 
 static void append(const void *data, size_t size)
@@ -241,6 +246,8 @@ static void records_of_the_wrong_size_are_refused(void **state)
 				 -EBADMSG);
 	assert_int_equal(decoder_add(&decoder, &blank.header, blank.header.size - 1, ID, ID),
 			 -EBADMSG);
+	blank.header = (struct record_header){ .size = sizeof(blank.header), .process = 0 };
+	assert_int_equal(decoder_add(&decoder, &blank.header, blank.header.size, ID, ID), -EBADMSG);
 	expect(GRAPH);
 }
 
@@ -251,6 +258,32 @@ static void layers_that_contradict_the_queue_leave_inference_times(void **state)
 	end(OUTER, 20);
 	expect(TASK "network 3 7 7 1 0 Arm NN|layers (3 layers do not account for 2 workloads)\n"
 		    "inference 3 10 20 7 (none)\n");
+}
+
+static void an_inference_never_goes_to_a_later_network_with_its_id(void **state)
+{
+	start(1);
+	begin(OUTER, 10, 0);
+	send_batch();
+	assert_ok(send_record(&(struct record_header){ 0 }, RECORD_NETWORK_END,
+			      sizeof(struct record_header)));
+	send_network(2);
+	end(OUTER, 20);
+	free(finish());
+	assert_int_equal(decoder.totals.inferences, 0);
+	assert_int_equal(decoder.totals.lost_inferences, 1);
+}
+
+static void a_network_of_a_library_without_networks_is_ignored(void **state)
+{
+	static const struct plan successor = { &function_runtime };
+
+	start(1);
+	assert_ok(send_record(&(struct record_header){ 0 }, RECORD_NETWORK_END,
+			      sizeof(struct record_header)));
+	decoder.plans[0] = &successor;
+	send_network(1);
+	expect(GRAPH "end 3 1 7\n");
 }
 
 static void run_with_one_copy(u64 handle)
@@ -337,6 +370,8 @@ int main(void)
 		cmocka_unit_test(a_gap_never_pairs_a_start_with_anothers_end),
 		cmocka_unit_test(records_of_the_wrong_size_are_refused),
 		cmocka_unit_test(layers_that_contradict_the_queue_leave_inference_times),
+		cmocka_unit_test(an_inference_never_goes_to_a_later_network_with_its_id),
+		cmocka_unit_test(a_network_of_a_library_without_networks_is_ignored),
 		cmocka_unit_test(a_copied_input_is_known_by_its_handle),
 		cmocka_unit_test(a_copy_to_an_unknown_handle_is_a_loss),
 		cmocka_unit_test(only_an_inference_inside_the_window_keeps_its_steps),

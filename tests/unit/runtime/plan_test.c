@@ -16,7 +16,7 @@
 #include <unistd.h>
 
 #undef fail /* cmocka has one too */
-#include "runtime/plan.h"
+#include "runtime/functions.h"
 #include "util/error.h"
 
 #define EXECUTE "_ZN5armnn13LoadedNetwork7ExecuteERSt10unique_ptr"
@@ -120,6 +120,22 @@ static void truncated_library_is_refused(void **state)
 	}
 }
 
+static void file_without_functions_has_no_match(void **state)
+{
+	static struct function_table table;
+	int fd = *(int *)*state;
+	Elf64_Ehdr header;
+	struct plan *plan;
+
+	assert_int_equal(pread(fd, &header, sizeof(header), 0), sizeof(header));
+	header.e_shnum = 1;
+	assert_int_equal(pwrite(fd, &header, sizeof(header), 0), sizeof(header));
+	assert_int_equal(
+		functions_derive(&table, fd, &(struct function_request){ "lib", "*" }, 1, &plan),
+		-ENOENT);
+	assert_non_null(strstr(error_text(), "or any other symbol"));
+}
+
 #define LIBRARY_TEST(name) cmocka_unit_test_setup_teardown(name, copy_library, close_copy)
 
 int main(void)
@@ -130,6 +146,7 @@ int main(void)
 		LIBRARY_TEST(unknown_name_accessor_leaves_inference_times),
 		LIBRARY_TEST(unknown_tensor_accessor_costs_only_shapes),
 		LIBRARY_TEST(truncated_library_is_refused),
+		LIBRARY_TEST(file_without_functions_has_no_match),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
