@@ -96,3 +96,4 @@ clean:
 -include tests/suites.mk
 -include tests/bench/bench.mk
 -include tests/ggml/ggml.mk
+-include tests/fuzz/fuzz.mk

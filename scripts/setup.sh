@@ -10,6 +10,8 @@ check="$recipes pocl-opencl-icd graphviz libcmocka-dev perl python3 python3-nump
 vm="qemu-system-x86 qemu-system-arm cpio debian-archive-keyring trace-cmd linux-perf"
 [ "$(uname -m)" = aarch64 ] || vm="$vm g++-aarch64-linux-gnu"
 lint="$recipes libcmocka-dev clang-format clang-tidy sparse shellcheck flake8 mypy"
+fuzz="libclang-rt-14-dev llvm libcmocka-dev"
+[ "$(uname -m)" = aarch64 ] || fuzz="$fuzz g++-aarch64-linux-gnu"
 command -v npm >/dev/null || check="$check nodejs npm"
 
 case "${1:-all}" in
@@ -18,10 +20,11 @@ demo) wanted="$build $demo" ;;
 check) wanted="$build $demo $check" ;;
 vm) wanted="$build $demo $check $vm" ;;
 lint) wanted="$build $demo $lint" ;;
+fuzz) wanted="$build $demo $fuzz" ;;
 bench) wanted="$build $demo python3 bpftrace linux-perf" ;;
 all) wanted="$build $demo $check $vm $lint" ;;
 *)
-	echo "usage: $0 [build|demo|check|vm|lint|bench|all]" >&2
+	echo "usage: $0 [build|demo|check|vm|lint|fuzz|bench|all]" >&2
 	exit 2
 	;;
 esac
