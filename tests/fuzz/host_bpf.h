@@ -18,8 +18,8 @@ struct host_target {
 };
 
 void host_bpf_start(struct host_target *target, u8 options);
-/* The thread hits a site. Its first argument and its key are @first, and the others @second. */
-void host_bpf_hit(u32 library, u32 site, u64 stack, u64 first, u64 second);
+/* The thread hits site @index. Its first argument, the key, is @first; the others are @second. */
+void host_bpf_hit(u32 library, u32 index, u64 stack, u64 first, u64 second);
 void host_bpf_exit_thread(void);
 void host_bpf_stop(void);
 

@@ -19,14 +19,14 @@ char *symbol_display_name(const char *name, bool with_parameters)
 }
 
 /* A star among a function's parameters is a pointer. */
-bool symbol_is_glob(const char *pattern)
+static bool is_glob(const char *pattern)
 {
 	return strcspn(pattern, "*?[") < strcspn(pattern, "(");
 }
 
 static bool text_matches(const char *pattern, const char *text)
 {
-	return !strcmp(pattern, text) || (symbol_is_glob(pattern) && !fnmatch(pattern, text, 0));
+	return !strcmp(pattern, text) || (is_glob(pattern) && !fnmatch(pattern, text, 0));
 }
 
 bool symbol_matches(const char *pattern, const char *name)

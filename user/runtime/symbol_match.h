@@ -7,7 +7,6 @@
 
 /* Demangled, with its parameters only if asked. The caller frees it. */
 char *symbol_display_name(const char *name, bool with_parameters);
-bool symbol_is_glob(const char *pattern);
 bool symbol_matches(const char *pattern, const char *name);
 /* Fails with -ENOENT, naming the functions whose names are nearest to @pattern. */
 int symbol_fail_unknown(const struct image *image, const char *file, const char *pattern);
