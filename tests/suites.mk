@@ -14,7 +14,8 @@ with_module = $(call in_guest,$(1)) NNSNOOP_MODULE=$(abspath $(O))/kmod/$(1)/nns
 
 # An emulated guest takes seconds per test, so each leaves out what its kernel has no part in.
 # FULL=1 puts the slow ones back.
-KERNEL_INDEPENDENT := report. usage. diff. export. reading. list. running. recipes. gatord. top.
+KERNEL_INDEPENDENT := report. usage. diff. export. reading. list. running. recipes. gatord. top. \
+	manual.
 SLOW := $(if $(FULL),,command. content. pyarmnn demo_ random_graphs every_output_has \
 	nothing_is_claimed damaged_labels flight_recorder_keeps busy_loop throttled major_fault \
 	manual_joins functions.GccStripped functions.GccUnoptimised functions.ClangStripped \
