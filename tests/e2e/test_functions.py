@@ -121,6 +121,10 @@ class Options(Shapes):
                          [("spans", ["plain"]), *[("function nest", ["plain", "plain"])] * 2])
         self.nnsnoop("dump", "--check", self.output)
 
+    def test_a_function_was_not_loaded_earlier(self):
+        self.record(["nest 0"], inferences=["nest"])
+        self.assertRegex(self.nnsnoop("report", self.output).stdout, r", function nest\n")
+
     def test_unwound_inference_is_unfinished(self):
         capture = self.record(["catcher 1"], inferences=["thrower"])
         thrown, returned = capture.inferences

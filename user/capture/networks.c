@@ -75,7 +75,6 @@ struct traced_network *networks_track(struct decoder *decoder, const struct trac
 	network->pid = thread->process->pid;
 	network->tid = thread->tid;
 	network->start_ns = start_ns;
-	network->loaded_earlier = true;
 	return traced;
 }
 
