@@ -82,7 +82,7 @@ static int visit_mapping(const struct mapping *mapping, void *context)
 	finding = examine(context, fd, file_version(&status));
 	if (fd >= 0)
 		close(fd);
-	if (!finding)
+	if (!finding || finding->err == -ENOMEM)
 		return fail_no_memory();
 	if (finding->last_pid != mapping->pid && finding->err != -ENOENT &&
 	    (!finding->err || finding->err == -ENOTSUP || is_runtime_name(mapping->path)))

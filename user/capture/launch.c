@@ -14,6 +14,7 @@
 #include "capture/signals.h"
 #include "runtime/runtime.h"
 #include "util/error.h"
+#include "util/file.h"
 #include "util/text.h"
 #include "util/units.h"
 
@@ -100,6 +101,7 @@ static int visit_listing(FILE *listing, library_visitor visit, void *context)
 		end[-1] = '\0';
 		err = visit(path, true, context);
 	}
+	err = err ?: check_end_of_file(listing, "the dynamic linker's list");
 	free(line);
 	return err;
 }
@@ -136,6 +138,7 @@ static int visit_linked(const struct launch *launch, library_visitor visit, void
 {
 	const char *command = launch->path;
 	int fd = open(command, O_RDONLY | O_CLOEXEC), err;
+	u64 failures = memory_failures();
 	struct image *image = NULL;
 	char program[PATH_MAX];
 
@@ -153,7 +156,7 @@ static int visit_linked(const struct launch *launch, library_visitor visit, void
 			      0;
 	image_close(image);
 	close(fd);
-	return err;
+	return fail_if_starved(failures) ?: err;
 }
 
 /* Every version of the cache ends in a table of C strings, among them the full paths. */
@@ -165,10 +168,13 @@ static int visit_cache(const char *prefix, library_visitor visit, void *context)
 	int err = 0;
 
 	if (!cache)
-		return 0;
+		return is_shortage(errno) ?
+			       fail(errno, "cannot read " LINKER_CACHE ": %s", strerror(errno)) :
+			       0;
 	while (!err && getdelim(&text, &capacity, '\0', cache) > 0)
 		if (*text == '/' && starts_with(strrchr(text, '/') + 1, prefix))
 			err = visit(text, false, context);
+	err = err ?: check_end_of_file(cache, LINKER_CACHE);
 	free(text);
 	fclose(cache);
 	return err;
@@ -186,7 +192,8 @@ static int visit_folders(const char *folders, const char *prefix, library_visito
 
 		snprintf(pattern, sizeof(pattern), "%.*s/%s*", length ?: 1, length ? folders : ".",
 			 prefix);
-		glob(pattern, 0, NULL, &found);
+		if (glob(pattern, 0, NULL, &found) == GLOB_NOSPACE)
+			err = fail_no_memory();
 		for (size_t i = 0; !err && i < found.gl_pathc; i++)
 			err = visit(found.gl_pathv[i], false, context);
 		globfree(&found);

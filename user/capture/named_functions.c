@@ -45,6 +45,11 @@ static int match_mapping(const struct mapping *mapping, void *context)
 	return FOUND;
 }
 
+static bool keeps_looking(int found)
+{
+	return found != FOUND && !is_shortage(-found);
+}
+
 /* What the targets have or will have comes first, because only probes on that very file hit. */
 static int open_named_file(const struct targets *targets, const char *name)
 {
@@ -52,17 +57,19 @@ static int open_named_file(const struct targets *targets, const char *name)
 	struct process_info info;
 	int found = 0;
 
-	for (size_t i = 0; found != FOUND && i < targets->options->nr_pids; i++)
+	for (size_t i = 0; keeps_looking(found) && i < targets->options->nr_pids; i++)
 		if (!process_inspect(targets->options->pids[i], &info))
 			found = process_for_each_mapping(&info, match_mapping, &search);
-	if (found != FOUND && strchr(name, '/'))
+	if (keeps_looking(found) && strchr(name, '/'))
 		found = match_path(name, true, &search);
-	if (found != FOUND && targets->options->command)
+	if (keeps_looking(found) && targets->options->command)
 		found = launch_for_each_library(&targets->launch, match_path, &search);
-	if (found != FOUND && !access(name, F_OK))
+	if (keeps_looking(found) && !access(name, F_OK))
 		found = match_path(name, true, &search);
-	if (found != FOUND)
+	if (keeps_looking(found))
 		found = for_each_library_named(name, match_path, &search);
+	if (is_shortage(-found))
+		return found;
 	if (found != FOUND)
 		return fail(
 			ENOENT,

@@ -76,7 +76,7 @@ bool process_has_exited(pid_t pid)
 	bool has_exited;
 
 	if (fd < 0)
-		return errno != EMFILE && errno != ENFILE && errno != ENOMEM;
+		return !is_shortage(errno);
 	has_exited = poll(&(struct pollfd){ fd, POLLIN }, 1, 0) > 0;
 	close(fd);
 	return has_exited;
@@ -116,6 +116,7 @@ int process_for_each_mapping(const struct process_info *info,
 	while (!err && getline(&line, &capacity, maps) > 0)
 		if (parse_mapping(line, &mapping))
 			err = visit(&mapping, context);
+	err = err ?: check_end_of_file(maps, path);
 	free(line);
 	fclose(maps);
 	return err;

@@ -14,11 +14,16 @@
 #include "util/error.h"
 #include "util/file.h"
 
+/* libbpf takes a failed trial for a missing feature, and tells the cause only to its log. */
+static int logged_shortage;
+
 static int print_log(enum libbpf_print_level level, const char *format, va_list args)
 	PRINTF_LIKE(2, 0);
 
 static int print_log(enum libbpf_print_level level, const char *format, va_list args)
 {
+	if (is_shortage(errno))
+		logged_shortage = errno;
 	return getenv("NNSNOOP_DEBUG") ? vfprintf(stderr, format, args) : 0;
 }
 
@@ -32,6 +37,11 @@ static bool lockdown_forbids_tracing(void)
 
 static int fail_to_load(int code)
 {
+	if (code != EPERM && logged_shortage)
+		code = logged_shortage;
+	if (is_shortage(code))
+		return fail(code, "cannot load the BPF programs: %s; check 'ulimit -a'",
+			    strerror(code));
 	if (code == EPERM)
 		return fail(code, "no permission to load BPF programs; run as root, with sudo");
 	if (lockdown_forbids_tracing())
@@ -102,7 +112,7 @@ int programs_load(struct programs *programs, bool follow_children)
 	if (err)
 		return err;
 	err = load(programs, follow_children);
-	if (err && err != -EPERM && programs->follows_scheduler) {
+	if (err && err != -EPERM && !is_shortage(-err) && programs->follows_scheduler) {
 		programs_unload(programs);
 		programs->follows_scheduler = false;
 		err = load(programs, follow_children);

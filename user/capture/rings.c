@@ -24,8 +24,8 @@ static int open_ring(struct rings *rings, const struct perf_event_attr *attribut
 	if (fd < 0 && errno == ENODEV) /* the CPU is offline */
 		return 0;
 	if (fd < 0)
-		return fail(errno, "cannot open a perf ring (%s); run as root, with sudo",
-			    strerror(errno));
+		return fail(errno, "cannot open a perf ring (%s)%s", strerror(errno),
+			    is_shortage(errno) ? "" : "; run as root, with sudo");
 	memory = mmap(NULL, getpagesize() + rings->size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	if (memory == MAP_FAILED) {
 		int err = fail(errno, "cannot map a perf ring (%s); try a smaller --buffer",
@@ -44,6 +44,8 @@ int rings_open(struct rings *rings, const struct perf_event_attr *attributes, u6
 {
 	int nr_cpus = libbpf_num_possible_cpus(), err = 0;
 
+	if (is_shortage(-nr_cpus))
+		return fail(-nr_cpus, "cannot count the CPUs: %s", strerror(-nr_cpus));
 	if (nr_cpus <= 0)
 		return fail(ENOENT, "cannot count the CPUs; mount /sys");
 	*rings = (struct rings){ .rings = calloc(nr_cpus, sizeof(struct ring)),

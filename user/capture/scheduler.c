@@ -54,6 +54,8 @@ int scheduler_count_faults(struct programs *programs)
 		return fail_no_memory();
 	for (int cpu = 0; !err && cpu < nr_cpus; cpu++)
 		err = count_faults_on(programs, cpu);
+	if (is_shortage(-err))
+		return fail(-err, "cannot count major faults: %s", strerror(-err));
 	if (err)
 		notice("this kernel cannot count major faults (%s), so they will read 0",
 		       strerror(-err));

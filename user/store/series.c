@@ -40,21 +40,25 @@ static u64 number_in(const char *entry, const char *base)
 	return strtoull(entry, NULL, 10);
 }
 
-static u64 highest_number(const char *path)
+/* A folder that cannot be listed may still take new files. */
+static int find_highest_number(const char *path, u64 *highest)
 {
 	const char *slash = strrchr(path, '/'), *base = slash ? slash + 1 : path;
 	char *folder = text_format("%.*s.", (int)(base - path), path);
 	DIR *listing = folder ? opendir(folder) : NULL;
 	const struct dirent *entry;
-	u64 highest = 0;
+	int code = errno;
 
 	free(folder);
+	*highest = 0;
 	if (!listing)
-		return 0;
+		return is_shortage(code) ?
+			       fail(code, "cannot number %s: %s", path, strerror(code)) :
+			       0;
 	while ((entry = readdir(listing)))
-		highest = max(highest, number_in(entry->d_name, base));
+		*highest = max(*highest, number_in(entry->d_name, base));
 	closedir(listing);
-	return highest;
+	return 0;
 }
 
 static int remember(struct series *series)
@@ -76,7 +80,7 @@ static int create_numbered(struct series *series)
 	int err = -EEXIST;
 
 	if (!series->nr_files)
-		series->number = highest_number(series->path);
+		err = find_highest_number(series->path, &series->number) ?: err;
 	for (int i = 0; i < MAX_ATTEMPTS && err == -EEXIST; i++) {
 		free(series->name);
 		series->name = numbered_name(series->path, ++series->number);

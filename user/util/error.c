@@ -10,6 +10,7 @@
 #define MESSAGE_SIZE 2048
 
 static __thread char message[MESSAGE_SIZE];
+static __thread u64 nr_memory_failures;
 static void (*notice_receiver)(const char *text);
 
 void error_set(const char *format, ...)
@@ -26,6 +27,22 @@ void error_set(const char *format, ...)
 const char *error_text(void)
 {
 	return message;
+}
+
+void error_set_no_memory(void)
+{
+	nr_memory_failures++;
+	error_set("out of memory");
+}
+
+u64 memory_failures(void)
+{
+	return nr_memory_failures;
+}
+
+bool is_shortage(int code)
+{
+	return code == ENOMEM || code == EMFILE || code == ENFILE;
 }
 
 void notice(const char *format, ...)

@@ -20,7 +20,18 @@ const char *error_text(void);
 		negated < 0 ? negated : -EIO; \
 	})
 
-#define fail_no_memory() fail(ENOMEM, "out of memory")
+void error_set_no_memory(void);
+#define fail_no_memory() (error_set_no_memory(), -ENOMEM)
+
+/*
+ * How often this thread has run out of memory. Where a failed allocation looks like an answer,
+ * such as "no such section", the work is void if this has changed since it began.
+ */
+u64 memory_failures(void);
+#define fail_if_starved(since) (memory_failures() == (since) ? 0 : fail_no_memory())
+
+/* Whether the errno @code tells of a lack of memory or descriptors, and not of a feature. */
+bool is_shortage(int code);
 
 /* One "nnsnoop: " line on standard error, with control characters made visible. */
 void notice(const char *format, ...) PRINTF_LIKE(1, 2);

@@ -60,3 +60,8 @@ int read_small_file(char *text, size_t size, const char *path_format, ...)
 		text[length - (text[length - 1] == '\n')] = '\0';
 	return err;
 }
+
+int check_end_of_file(FILE *stream, const char *name)
+{
+	return feof(stream) ? 0 : fail(errno, "cannot read %s: %s", name, strerror(errno));
+}

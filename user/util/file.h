@@ -2,6 +2,7 @@
 #ifndef NNSNOOP_UTIL_FILE_H
 #define NNSNOOP_UTIL_FILE_H
 
+#include <stdio.h>
 #include <sys/stat.h>
 
 #include "util/base.h"
@@ -13,5 +14,8 @@ u64 file_version(const struct stat *status);
 
 /* Reads what fits of a file such as those in /proc, less a final newline. Sets no message. */
 int read_small_file(char *text, size_t size, const char *path_format, ...) PRINTF_LIKE(3, 4);
+
+/* After getline() has returned -1: fails unless that was the end of @stream. */
+int check_end_of_file(FILE *stream, const char *name);
 
 #endif

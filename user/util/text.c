@@ -68,7 +68,7 @@ char *text_format(const char *format, ...)
 	va_end(args);
 	if (length >= 0)
 		return text;
-	error_set("out of memory");
+	error_set_no_memory();
 	return NULL;
 }
 
