@@ -93,6 +93,7 @@ clean:
 -include tests/consumers.mk
 -include tests/standin/standin.mk
 -include tests/functions/functions.mk
+-include tests/faults/faults.mk
 -include tests/suites.mk
 -include tests/bench/bench.mk
 -include tests/ggml/ggml.mk

@@ -14,7 +14,7 @@ with_module = $(call in_guest,$(1)) NNSNOOP_MODULE=$(abspath $(O))/kmod/$(1)/nns
 
 # An emulated guest takes seconds per test, so each leaves out what its kernel has no part in.
 # FULL=1 puts the slow ones back.
-KERNEL_INDEPENDENT := report. diff. export. reading. list. running. recipes. gatord. top.
+KERNEL_INDEPENDENT := report. diff. export. reading. list. running. recipes. gatord. top. housekeeping.
 SLOW := $(if $(FULL),,command. content. pyarmnn demo_ random_graphs every_output_has \
 	nothing_is_claimed damaged_labels flight_recorder_keeps busy_loop throttled major_fault \
 	manual_joins functions.GccStripped functions.GccUnoptimised functions.ClangStripped \
@@ -48,6 +48,12 @@ suite.host = $(on_host) $(call using,$(O),$(O)) $(RUN_TESTS) --e2e \
 
 needs.host-quick := $(HOST_NEEDS)
 suite.host-quick = $(suite.host) $(call modules,oracle content harm report)
+
+# Each test has a library of its own, so these need not wait for their turn.
+needs.faults := $(O)/nnsnoop subjects $(FAULT_SHIM)
+suite.faults = $(call using,$(O),$(O)) NNSNOOP_FAULT_SHIM=$(abspath $(FAULT_SHIM)) FULL=$(FULL) \
+	NNSNOOP_TEST_TIMEOUT=$(if $(FULL),3600,120) $(RUN_TESTS) --faults
+FAULTS := $(if $(filter yes,$(HOST_TRACES)),faults)
 
 needs.host-23.08 := $(HOST_NEEDS) subjects-trixie
 suite.host-23.08 = $(on_host) $(call using,$(O),$(O)/trixie) $(call backends_23_08,amd64,x86_64) \
@@ -83,12 +89,13 @@ suite.runner = NNSNOOP_TEST_TIMEOUT=240 NNSNOOP_KERNEL=$(KERNELS)/6.1-amd64 \
 suites.check-vm := 6.1-arm64 6.12-amd64 6.1-amd64 6.1-arm64-23.08 runner lockdown
 suites.check-unit := unit
 suites.check-e2e := host
+suites.check-faults := faults
 suites.check-quick := unit host-quick
-suites.check := host $(suites.check-vm) host-23.08 unit
+suites.check := host $(suites.check-vm) host-23.08 $(FAULTS) unit
 
 # The guests and the other builds of Arm NN are set up for an x86-64 host.
 ifneq ($(HOST_ARCH),x86_64)
-suites.check := host unit
+suites.check := host $(FAULTS) unit
 endif
 
 define check_rule

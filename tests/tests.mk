@@ -6,7 +6,7 @@ ifeq ($(origin CXX),default)
 CXX := $(CROSS_COMPILE)g++
 endif
 
-CHECKS := check check-quick check-unit check-e2e check-vm
+CHECKS := check check-quick check-unit check-e2e check-faults check-vm
 .PHONY: $(CHECKS) $(CHECKS:%=run-%) lint run-lint demo run-demo subjects
 
 # A second make does the work, so that it sees the tools that were just installed.
@@ -98,7 +98,7 @@ lint-python:
 	$(say) LINT Python
 	$(Q)flake8 $(call lint_files,*.py)
 	$(Q)mypy --strict --no-error-summary --cache-dir=$(O)/lint/mypy \
-		$(filter-out tests/e2e/% tests/ggml/test_% tests/ggml/ggml_support.py, \
+		$(filter-out tests/e2e/% tests/faults/% tests/ggml/test_% tests/ggml/ggml_support.py, \
 		$(call lint_files,*.py))
 
 run-lint: lint-format lint-shell lint-python $(TIDY_STAMPS)
