@@ -12,7 +12,7 @@
 #include "capture/scheduler.h"
 #include "nnsnoop.skel.h"
 #include "util/error.h"
-#include "util/file.h"
+#include "util/lockdown.h"
 
 /* libbpf takes a failed trial for a missing feature, and tells the cause only to its log. */
 static int logged_shortage;
@@ -27,14 +27,6 @@ static int print_log(enum libbpf_print_level level, const char *format, va_list 
 	return getenv("NNSNOOP_DEBUG") ? vfprintf(stderr, format, args) : 0;
 }
 
-static bool lockdown_forbids_tracing(void)
-{
-	char modes[64];
-
-	read_small_file(modes, sizeof(modes), "/sys/kernel/security/lockdown");
-	return strstr(modes, "[confidentiality]");
-}
-
 static int fail_to_load(int code)
 {
 	if (code != EPERM && logged_shortage)
@@ -44,7 +36,7 @@ static int fail_to_load(int code)
 			    strerror(code));
 	if (code == EPERM)
 		return fail(code, "no permission to load BPF programs; run as root, with sudo");
-	if (lockdown_forbids_tracing())
+	if (has_lockdown("[confidentiality]"))
 		return fail(
 			code,
 			"kernel lockdown keeps BPF from reading programs; boot without lockdown=confidentiality");
@@ -100,7 +92,13 @@ static int load(struct programs *programs, bool follow_children)
 	if (err)
 		return err;
 	err = nnsnoop_bpf__load(programs->bpf) ?: nnsnoop_bpf__attach(programs->bpf);
-	return err ? fail_to_load(-err) : programs->cgroup ? set_cgroup(programs) : 0;
+	if (err)
+		return fail_to_load(-err);
+	/* libbpf leaves them unmapped, without a word, if its trial of that feature failed. */
+	if (!programs->bpf->bss)
+		return fail(ENOMEM, "cannot map the BPF programs' variables: out of memory, or "
+				    "too many open files; check 'ulimit -a'");
+	return programs->cgroup ? set_cgroup(programs) : 0;
 }
 
 int programs_load(struct programs *programs, bool follow_children)
