@@ -19,8 +19,9 @@ SHIM = Path(os.environ.get("NNSNOOP_FAULT_SHIM", support.BUILD / "tests/faults/s
 FULL = bool(os.environ.get("FULL"))
 HANG_SECONDS = 30
 CAUSES = {"alloc": "out of memory|Cannot allocate memory", "write": "No space left on device",
-          "attach": "Too many open files"}
-PROGRESS = re.compile(r"nnsnoop: (recording|wrote|saw|sampled|probing|\d+ processes could not)\b.*\n")
+          "attach": "[Tt]oo many open files"}
+PROGRESS = re.compile(r"nnsnoop: (recording|watching|"
+                      r"wrote|saw|sampled|probing|\d+ processes could not)\b.*\n")
 
 # 'record -- COMMAND' probes the system's library too, so a private copy takes its place.
 IN_PLACE = 'mount --bind "$1" "$2" && shift 2 && exec env "$@"'
