@@ -4,6 +4,9 @@
 #include <capstone/capstone.h>
 #include <stdlib.h>
 
+#include "binary/capstone_memory.h"
+#include "util/error.h"
+
 /* Bounds the memory that a hostile file can make us use. */
 #define MAX_DECODED 20000
 
@@ -24,6 +27,8 @@ int code_open(struct code *code, struct image *image)
 		image_section(image, stub_sections[i], &code->stubs[i].start, &size);
 		code->stubs[i].end = code->stubs[i].start + size;
 	}
+	code->memory_failures = memory_failures();
+	capstone_guard_memory();
 	return code->isa->open(&code->capstone) ?: unwind_table_read(image, &code->unwind);
 }
 
@@ -53,9 +58,12 @@ const struct instruction *code_decode(struct code *code, u64 address)
 {
 	struct instruction *instruction = hashmap_get(&code->decoded, address);
 
-	if (instruction || code->decoded.count >= MAX_DECODED)
+	if (instruction || code->decoded.count >= MAX_DECODED ||
+	    code->memory_failures != memory_failures())
 		return instruction;
 	instruction = malloc(sizeof(*instruction));
+	if (!instruction)
+		error_set_no_memory();
 	if (!instruction || !decode(code, address, instruction) ||
 	    hashmap_put(&code->decoded, address, instruction)) {
 		free(instruction);

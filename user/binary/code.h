@@ -9,6 +9,7 @@
 #include "util/hashmap.h"
 
 struct code {
+	u64 memory_failures; /* at the opening; nothing is decoded after another */
 	struct image *image;
 	const struct instruction_set *isa;
 	struct unwind_table unwind;

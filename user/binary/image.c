@@ -36,7 +36,10 @@ static Elf_Data *section_data(Elf_Scn *section)
 
 	if (!section || !gelf_getshdr(section, &header) || header.sh_size > MAX_SECTION_SIZE)
 		return NULL;
+	errno = 0;
 	data = elf_getdata(section, NULL);
+	if (!data && errno == ENOMEM)
+		error_set_no_memory();
 	return data && data->d_buf ? data : NULL;
 }
 
@@ -144,6 +147,9 @@ static int read_image(struct image *image)
 	for (size_t i = 0; i < image->nr_segments; i++)
 		if (!gelf_getphdr(image->elf, (int)i, &image->segments[i]))
 			return fail(ENOEXEC, "its segment table is damaged");
+	/* libelf reads all section headers at the first use of one, which later cannot fail. */
+	if (!gelf_getshdr(elf_getscn(image->elf, 0), &(GElf_Shdr){ 0 }))
+		return fail(ENOEXEC, "its section table is damaged");
 	return 0;
 }
 
@@ -155,7 +161,10 @@ int image_open(int fd, struct image **result)
 	if (!image)
 		return fail_no_memory();
 	image->fd = fd;
+	errno = 0;
 	err = read_image(image);
+	if (err && errno == ENOMEM)
+		err = fail_no_memory();
 	if (err) {
 		image_close(image);
 		return err;

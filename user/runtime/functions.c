@@ -68,6 +68,7 @@ static int add_function(struct derivation *derivation, const struct symbol *symb
 	if (!function->name)
 		return fail_no_memory();
 	err = add_sites(derivation, symbol->address, function);
+	err = fail_if_starved(derivation->code.memory_failures) ?: err;
 	if (err) {
 		derivation->plan->nr_sites = nr_sites;
 		error_set("%s cannot be traced: %s", function->name, error_text());
@@ -148,6 +149,7 @@ int functions_derive(struct function_table *table, int fd, const struct function
 		     size_t nr_requests, struct plan **result)
 {
 	struct derivation derivation = { table, .plan = calloc(1, sizeof(struct plan)) };
+	u64 failures = memory_failures();
 	struct image *image = NULL;
 	int err = derivation.plan ? image_open(fd, &image) : fail_no_memory();
 
@@ -162,6 +164,7 @@ int functions_derive(struct function_table *table, int fd, const struct function
 	hashmap_clear(&derivation.taken, NULL);
 	code_close(&derivation.code);
 	image_close(image);
+	err = fail_if_starved(failures) ?: err;
 	if (err)
 		free(derivation.plan);
 	else

@@ -60,6 +60,7 @@ static int find_runtime(struct image *image, const struct runtime **result)
 int plan_derive(int fd, struct plan **result)
 {
 	const struct runtime *runtime;
+	u64 failures = memory_failures();
 	struct image *image;
 	int err = image_open(fd, &image);
 
@@ -67,7 +68,11 @@ int plan_derive(int fd, struct plan **result)
 		return err;
 	err = find_runtime(image, &runtime) ?: derive_with(runtime, image, result);
 	image_close(image);
-	return err;
+	if (!err && memory_failures() != failures) {
+		free(*result);
+		*result = NULL;
+	}
+	return fail_if_starved(failures) ?: err;
 }
 
 bool is_runtime_name(const char *path)

@@ -14,8 +14,15 @@
 
 char *symbol_display_name(const char *name, bool with_parameters)
 {
-	return cplus_demangle_v3(name, DMGL_ANSI | (with_parameters ? DMGL_PARAMS : 0)) ?:
-		       strdup(name);
+	char *text;
+
+	errno = 0;
+	text = cplus_demangle_v3(name, DMGL_ANSI | (with_parameters ? DMGL_PARAMS : 0));
+	if (!text && errno != ENOMEM)
+		text = strdup(name);
+	if (!text)
+		error_set_no_memory();
+	return text;
 }
 
 /* A star among a function's parameters is a pointer. */
