@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "util/error.h"
-#include "util/file.h"
+#include "util/lockdown.h"
 
 _Static_assert(MAX_PATHS <= NNSNOOP_MAX_PATHS && MAX_CHAIN <= NNSNOOP_MAX_CHAIN &&
 		       MAX_QUEUES <= NNSNOOP_MAX_QUEUES,
@@ -18,15 +18,6 @@ static const u8 module_roles[NR_SITE_ROLES] = {
 	[SITE_END] = NNSNOOP_END,	[SITE_THROW] = NNSNOOP_THROW, [SITE_LOAD] = NNSNOOP_LOAD,
 	[SITE_RETIRE] = NNSNOOP_RETIRE,
 };
-
-/* @mode is in brackets, as the kernel marks the current one. */
-static bool has_lockdown(const char *mode)
-{
-	char modes[64];
-
-	return !read_small_file(modes, sizeof(modes), "/sys/kernel/security/lockdown") &&
-	       strstr(modes, mode);
-}
 
 static int fail_to_open(int code)
 {
