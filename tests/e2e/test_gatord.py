@@ -41,7 +41,7 @@ class Gatord(TestCase):
         """Stops it, and returns how many inferences were sent, dropped and not wanted."""
         recorder.signal(signal.SIGINT)
         self.finish(recorder)
-        pattern = r"sent (\d+) inferences to gatord; dropped (\d+) .*; (\d+) came"
+        pattern = r"sent (\d+) inferences? to gatord; dropped (\d+) .*; (\d+) came"
         return tuple(map(int, re.search(pattern, recorder.stderr).groups()))
 
     def assert_raw_times(self, capture, before, after):

@@ -2,8 +2,8 @@
 #include "bridge/bridge.h"
 #include "bridge/module.h"
 #include "cmd/live.h"
-#include "report/terminal.h"
 #include "util/error.h"
+#include "util/units.h"
 
 /* How soon names follow a network's first inference. */
 #define NAMING_TICK_NS (20 * NSEC_PER_MSEC)

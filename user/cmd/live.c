@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "report/terminal.h"
 #include "util/error.h"
 #include "util/units.h"
 

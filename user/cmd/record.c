@@ -5,7 +5,6 @@
 
 #include "capture/signals.h"
 #include "cmd/live.h"
-#include "report/terminal.h"
 #include "store/store.h"
 #include "util/error.h"
 #include "util/units.h"

@@ -3,8 +3,8 @@
 
 #include <stdio.h>
 
-#include "report/terminal.h"
 #include "util/error.h"
+#include "util/units.h"
 
 bool has_tail_calls(const struct network_stats *entry)
 {

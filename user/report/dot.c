@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "report/caveats.h"
-#include "report/terminal.h"
 #include "util/text.h"
 #include "util/units.h"
 

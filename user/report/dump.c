@@ -7,6 +7,7 @@
 #include "timeline/label_table.h"
 #include "timeline/reader.h"
 #include "util/error.h"
+#include "util/units.h"
 
 struct dumper {
 	struct visitor visitor;

@@ -171,14 +171,12 @@ void terminal_line(const struct terminal *terminal, int indent, const char *form
 {
 	va_list args;
 	char *text;
-	int length;
 
 	va_start(args, format);
-	length = vasprintf(&text, format, args);
+	text = text_vformat(format, args);
 	va_end(args);
-	print_wrapped(terminal, indent, length < 0 ? "(out of memory)" : text);
-	if (length >= 0)
-		free(text);
+	print_wrapped(terminal, indent, text ?: "(out of memory)");
+	free(text);
 }
 
 int finish_output(FILE *out, const char *what)

@@ -49,9 +49,4 @@ void print_padded(FILE *out, const char *text, int width);
 /* Flushes @out, and fails if any write to it did. @what is like "the report". */
 int finish_output(FILE *out, const char *what);
 
-static inline const char *plural(u64 count)
-{
-	return count == 1 ? "" : "s";
-}
-
 #endif

@@ -7,6 +7,7 @@
 #include "report/table.h"
 #include "report/why.h"
 #include "util/error.h"
+#include "util/units.h"
 
 static void print_reasons(const struct terminal *terminal, const struct tally *tally)
 {

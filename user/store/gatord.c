@@ -7,6 +7,7 @@
 
 #include "util/array.h"
 #include "util/error.h"
+#include "util/units.h"
 
 static struct gatord *gatord_of(struct sink *sink)
 {
@@ -192,9 +193,10 @@ void gatord_report(const struct gatord *gatord)
 {
 	const struct send_queue *queue = &gatord->link.queue;
 
-	notice("sent %llu inferences to gatord; dropped %llu that it did not take in time; "
+	notice("sent %llu inference%s to gatord; dropped %llu that it did not take in time; "
 	       "%llu came while it was not capturing",
-	       queue->nr_sent, gatord->nr_dropped + queue->nr_discarded, gatord->nr_unwanted);
+	       queue->nr_sent, plural(queue->nr_sent), gatord->nr_dropped + queue->nr_discarded,
+	       gatord->nr_unwanted);
 }
 
 void gatord_release(struct gatord *gatord)

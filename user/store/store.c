@@ -52,8 +52,8 @@ static int write_snapshot(struct store *store)
 	if (err)
 		return err;
 	series_prune(series);
-	notice("wrote a snapshot of %llu inferences to %s", store->recorder.nr_inferences,
-	       series->name);
+	notice("wrote a snapshot of %llu inference%s to %s", store->recorder.nr_inferences,
+	       plural(store->recorder.nr_inferences), series->name);
 	return 0;
 }
 

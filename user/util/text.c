@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "util/text.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -57,19 +56,25 @@ char *text_visible(char *out, size_t size, const char *text)
 	return out;
 }
 
+char *text_vformat(const char *format, va_list args)
+{
+	char *text;
+
+	if (vasprintf(&text, format, args) >= 0)
+		return text;
+	error_set_no_memory();
+	return NULL;
+}
+
 char *text_format(const char *format, ...)
 {
 	va_list args;
 	char *text;
-	int length;
 
 	va_start(args, format);
-	length = vasprintf(&text, format, args);
+	text = text_vformat(format, args);
 	va_end(args);
-	if (length >= 0)
-		return text;
-	error_set_no_memory();
-	return NULL;
+	return text;
 }
 
 bool starts_with(const char *text, const char *prefix)

@@ -3,6 +3,8 @@
 #ifndef NNSNOOP_UTIL_TEXT_H
 #define NNSNOOP_UTIL_TEXT_H
 
+#include <stdarg.h>
+
 #include "util/base.h"
 
 /* Length of the valid UTF-8 sequence at @text, whose value goes to @code; 0 if there is none. */
@@ -16,6 +18,7 @@ char *text_visible(char *out, size_t size, const char *text);
 
 /* The caller frees the result. NULL, with the message set, if memory runs out. */
 char *text_format(const char *format, ...) PRINTF_LIKE(1, 2);
+char *text_vformat(const char *format, va_list args) PRINTF_LIKE(1, 0);
 
 u64 text_hash(const char *text);
 bool starts_with(const char *text, const char *prefix);

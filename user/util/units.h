@@ -19,6 +19,11 @@ int parse_count(const char *text, u64 *count);
 char *format_duration(char out[UNIT_TEXT_SIZE], double ns);
 char *format_size(char out[UNIT_TEXT_SIZE], u64 bytes);
 
+static inline const char *plural(u64 count)
+{
+	return count == 1 ? "" : "s";
+}
+
 u64 monotonic_ns(void);
 
 #endif
