@@ -92,7 +92,7 @@ int parse_options(const struct command *command, int argc, char **argv,
 			err = handle(&(struct argument){ id, name_of(&tables, id), optarg },
 				     context);
 		if (err)
-			return usage_error(command);
+			return err == -ENOMEM ? command_error() : usage_error(command);
 	}
 	return -1;
 }

@@ -167,6 +167,8 @@ static void print_wrapped(const struct terminal *terminal, int indent, const cha
 	}
 }
 
+static bool has_lost_line; /* which finish_output() reports, as it does a failed write */
+
 void terminal_line(const struct terminal *terminal, int indent, const char *format, ...)
 {
 	va_list args;
@@ -176,11 +178,14 @@ void terminal_line(const struct terminal *terminal, int indent, const char *form
 	text = text_vformat(format, args);
 	va_end(args);
 	print_wrapped(terminal, indent, text ?: "(out of memory)");
+	has_lost_line |= !text;
 	free(text);
 }
 
 int finish_output(FILE *out, const char *what)
 {
+	if (has_lost_line)
+		return fail_no_memory();
 	if (fflush(out) || ferror(out))
 		return fail(errno, "cannot write %s: %s", what, strerror(errno));
 	return 0;
