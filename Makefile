@@ -86,6 +86,7 @@ clean:
 	rm -rf $(O)
 
 -include $(OBJECTS:.o=.d)
+-include packaging/packaging.mk
 -include tests/tests.mk
 -include tests/roots.mk
 -include tests/vm.mk
@@ -94,5 +95,6 @@ clean:
 -include tests/standin/standin.mk
 -include tests/functions/functions.mk
 -include tests/suites.mk
+-include tests/packages/packages.mk
 -include tests/bench/bench.mk
 -include tests/ggml/ggml.mk

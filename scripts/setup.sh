@@ -4,24 +4,30 @@
 set -eu
 
 build="make gcc libc6-dev clang bpftool libbpf-dev libelf-dev zlib1g-dev libcapstone-dev libiberty-dev"
+install="python3-docutils"
+deb="$install build-essential debhelper dh-dkms"
 demo="g++ libarmnn-dev libarmnn-cpuref-backend22 libarmnntfliteparser-dev"
 recipes="ocl-icd-opencl-dev libopencv-dnn-dev"
 check="$recipes pocl-opencl-icd graphviz libcmocka-dev perl python3 python3-numpy python3-pyarmnn tmux"
 vm="qemu-system-x86 qemu-system-arm cpio debian-archive-keyring trace-cmd linux-perf"
 [ "$(uname -m)" = aarch64 ] || vm="$vm g++-aarch64-linux-gnu"
+packages="debootstrap debian-archive-keyring lintian git python3 qemu-system-x86 cpio"
 lint="$recipes libcmocka-dev clang-format clang-tidy sparse shellcheck flake8 mypy"
 command -v npm >/dev/null || check="$check nodejs npm"
 
 case "${1:-all}" in
 build) wanted="$build" ;;
+install) wanted="$build $install" ;;
+deb) wanted="$build $deb" ;;
 demo) wanted="$build $demo" ;;
 check) wanted="$build $demo $check" ;;
 vm) wanted="$build $demo $check $vm" ;;
+packages) wanted="$build $demo $deb $packages" ;;
 lint) wanted="$build $demo $lint" ;;
 bench) wanted="$build $demo python3 bpftrace linux-perf" ;;
-all) wanted="$build $demo $check $vm $lint" ;;
+all) wanted="$build $demo $check $vm $lint $deb $packages" ;;
 *)
-	echo "usage: $0 [build|demo|check|vm|lint|bench|all]" >&2
+	echo "usage: $0 [build|install|deb|demo|check|vm|packages|lint|bench|all]" >&2
 	exit 2
 	;;
 esac

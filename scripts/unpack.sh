@@ -20,20 +20,9 @@ private() {
 		-o "APT::Sandbox::User=$(id -un)" -o Acquire::Retries=3 "$@"
 }
 
-host_mirror() {
-	# shellcheck disable=SC2016 # apt expands it
-	apt-get indextargets --no-release-info --format '$(REPO_URI) $(RELEASE)' \
-		"Identifier: Packages" "Component: main" |
-		awk -v want="$1" '$1 ~ /debian/ && ($2 ~ /-security$/) == want { print $1; exit }'
-}
-
 update_lists() {
-	mirror=${DEBIAN_MIRROR:-$(host_mirror 0)}
-	security=$(host_mirror 1)
-	if [ -z "$mirror" ]; then
-		echo "$0: apt knows no Debian mirror; name one in DEBIAN_MIRROR" >&2
-		exit 1
-	fi
+	mirror=$("$(dirname "$0")/mirror.sh")
+	security=$("$(dirname "$0")/mirror.sh" --security)
 	entry="deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]"
 	{
 		echo "$entry $mirror $suite main"
