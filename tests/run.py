@@ -125,6 +125,7 @@ def main() -> int:
     parser.add_argument("--e2e", action="store_true", help="run the end-to-end tests")
     parser.add_argument("--vm", action="store_true", help="run the guest runner's own tests")
     parser.add_argument("--ggml", action="store_true", help="run the tests on llama.cpp")
+    parser.add_argument("--packages", action="store_true", help="run the tests of installing")
     parser.add_argument("--module", action="append", default=[], metavar="NAME",
                         help="load this module of tests rather than all; may be repeated")
     parser.add_argument("--without", action="append", default=[], metavar="WORD",
@@ -135,7 +136,7 @@ def main() -> int:
     options = parser.parse_args()
 
     sources = [unit_outcomes(program, options.only) for program in options.programs]
-    sources += [python_outcomes(name, options) for name in ["e2e", "vm", "ggml"]
+    sources += [python_outcomes(name, options) for name in ["e2e", "vm", "ggml", "packages"]
                 if getattr(options, name)]
     counts: Counter[str] = Counter()
     for source in sources:

@@ -92,7 +92,7 @@ lint-format:
 
 lint-shell:
 	$(say) LINT shell
-	$(Q)shellcheck .ci/run $(call lint_files,*.sh)
+	$(Q)shellcheck .ci/run packaging/nnsnoop.bash packaging/debian/*.p*rm $(call lint_files,*.sh)
 
 lint-python:
 	$(say) LINT Python
