@@ -31,7 +31,7 @@ class Package(TestCase):
         self.assertIn("nnsnoop-record", MAN_PAGES)
         for page in MAN_PAGES:
             text = self.inside("sh", "-c", f"man --warnings {page} 2>&1")
-            self.assertRegex(text, rf"\A{page.upper()}\(1\).*\s+NAME\s+{page} +- \w")
+            self.assertRegex(text, rf"\A{page.upper()}\(1\).*\s+NAME\s+{page} +- +\w")
             self.assertNotRegex(text, r"troff:")
         self.assertIn("-F _nnsnoop", self.inside(
             "bash", "-c", ". /usr/share/bash-completion/completions/nnsnoop; complete -p nnsnoop"))
