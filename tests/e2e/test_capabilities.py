@@ -139,7 +139,8 @@ class Capabilities(ContainerCase):
         self.assert_launches([*self.base, "ipc_lock"], "--buffer", "4M", **limited)
 
     def test_lease_on_another_users_library(self):
-        subject = self.start(*holding(), self.target).do(LOAD)
+        library = self.copy_runtime("leased")  # a guest's /usr has no leases
+        subject = self.start(*holding(), self.target, **from_folder(library.parent)).do(LOAD)
         for extra in [], ["lease"]:
             recorder = self.record([*self.base, *extra], "-p", subject.pid)
             recorder.wait_for_message("nnsnoop: recording")

@@ -13,7 +13,7 @@ await() {
 }
 
 if [ $# -eq 0 ]; then
-	container=test unshare --pid --fork --mount-proc /lib/systemd/systemd --unit=basic.target \
+	container="test" unshare --pid --fork --mount-proc /lib/systemd/systemd --unit=basic.target \
 		>/dev/null 2>&1 &
 	await grep . "/proc/$!/task/$!/children"
 	read -r init _ <"/proc/$!/task/$!/children" || true

@@ -12,7 +12,7 @@ class Package(TestCase):
     def test_static_libraries_are_credited(self) -> None:
         self.assertRegex(self.output("dpkg-deb", "--field", deb("nnsnoop"), "Built-Using"),
                          r"\Acapstone \(= \S+\), libiberty \(= \S+\)$")
-        for name in "capstone", "libiberty":
+        for name in "libcapstone", "libiberty":
             self.assertIn(f"/copyright.{name}", self.output("dpkg-deb", "-c", deb("nnsnoop")))
 
     def test_install_record_and_purge(self) -> None:
