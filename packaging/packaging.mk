@@ -18,6 +18,7 @@ DOCS := README.md $(wildcard Documentation/*.* Documentation/*/*.*)
 
 man: $(MAN_PAGES)
 
+# Tables lose their vertical rules, which groff garbles where a table crosses a page.
 $(O)/man/%.1: Documentation/%.rst
 	$(Q)command -v $(RST2MAN) >/dev/null || { echo "the man pages need $(RST2MAN):" \
 		"install docutils, as 'sudo scripts/setup.sh install' does" >&2; exit 1; }
@@ -25,6 +26,7 @@ $(O)/man/%.1: Documentation/%.rst
 	$(Q)mkdir -p $(@D)
 	$(Q)sed 's/^:Manual section: .*/&\n:Manual group: nnsnoop manual\n:Version: $(VERSION)/' $< | \
 		$(RST2MAN) --halt=warning > $@
+	$(Q)sed -i '/^|[l|]*\.$$/s/|/ /g' $@
 
 install: $(O)/nnsnoop $(MAN_PAGES)
 	$(say) INSTALL "$(DESTDIR)$(PREFIX)"

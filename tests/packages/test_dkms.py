@@ -11,7 +11,7 @@ class Dkms(TestCase):
         self.inside("apt-get", "-y", "install", "--no-install-recommends", "libelf1")
         version = self.output("dpkg-deb", "--field", deb("nnsnoop-dkms"), "Version").strip()
         for name in "6.1", "6.12":
-            headers = CACHE / f"headers/{name}-amd64"
+            headers = (CACHE / f"headers/{name}-amd64").resolve()
             release = (headers / "build").resolve().name.removeprefix("linux-headers-")
             self.inside("dkms", "build", f"nnsnoop/{version}", "-k", release,
                         "--kernelsourcedir", headers / "build", share=headers)
