@@ -46,7 +46,9 @@ static int refuse(struct search *search, int err, bool is_in_use)
 	if (err == -EBUSY && !targets->rescan_since_ns)
 		targets->rescan_since_ns = search->since_ns ?: monotonic_ns();
 	snprintf(search->refusal, sizeof(search->refusal), "%s%s", error_text(),
-		 err == -EPERM || err == -EACCES ? "; run as root, with sudo" : "");
+		 (err == -EPERM || err == -EACCES) && !strstr(error_text(), "use sudo") ?
+			 "; use sudo, or give the capabilities in installing.rst" :
+			 "");
 	if (!targets->is_recording && !targets->options->all) {
 		search->is_refusal_in_use = is_in_use;
 		return 0;

@@ -159,8 +159,9 @@ int linker_attach(const struct linker *linker, int program, const struct probe_r
 		if (link < 0) {
 			attachment_close(attachment);
 			return fail(-link, "the kernel refused a probe (%s)%s", strerror(-link),
-				    link == -EACCES || link == -EPERM ? "; run as root, with sudo" :
-									"");
+				    link == -EACCES || link == -EPERM ?
+					    "; use sudo, or give CAP_SYS_ADMIN" :
+					    "");
 		}
 		attachment->links[attachment->nr_links++] = link;
 	}

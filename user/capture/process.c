@@ -112,7 +112,8 @@ int process_for_each_mapping(const struct process_info *info,
 	maps = fopen(path, "re");
 	if (!maps)
 		return fail(errno, "cannot read the mappings of pid %d (%s)%s", info->pid,
-			    strerror(errno), errno == EACCES ? "; run as root, with sudo" : "");
+			    strerror(errno),
+			    errno == EACCES ? "; use sudo, or give CAP_SYS_PTRACE" : "");
 	while (!err && getline(&line, &capacity, maps) > 0)
 		if (parse_mapping(line, &mapping))
 			err = visit(&mapping, context);

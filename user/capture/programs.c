@@ -35,7 +35,9 @@ static int fail_to_load(int code)
 		return fail(code, "cannot load the BPF programs: %s; check 'ulimit -a'",
 			    strerror(code));
 	if (code == EPERM)
-		return fail(code, "no permission to load BPF programs; run as root, with sudo");
+		return fail(
+			code,
+			"no permission to load BPF programs; use sudo, or give CAP_BPF and CAP_PERFMON");
 	if (has_lockdown("[confidentiality]"))
 		return fail(
 			code,

@@ -25,11 +25,13 @@ static int open_ring(struct rings *rings, const struct perf_event_attr *attribut
 		return 0;
 	if (fd < 0)
 		return fail(errno, "cannot open a perf ring (%s)%s", strerror(errno),
-			    is_shortage(errno) ? "" : "; run as root, with sudo");
+			    errno == EACCES || errno == EPERM ?
+				    "; use sudo, or give CAP_SYS_ADMIN" :
+				    "");
 	memory = mmap(NULL, getpagesize() + rings->size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	if (memory == MAP_FAILED) {
-		int err = fail(errno, "cannot map a perf ring (%s); try a smaller --buffer",
-			       strerror(errno));
+		int err = fail(errno, "cannot map a perf ring (%s); try a smaller --buffer%s",
+			       strerror(errno), errno == EPERM ? ", or give CAP_IPC_LOCK" : "");
 
 		close(fd);
 		return err;

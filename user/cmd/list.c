@@ -94,7 +94,8 @@ static int list_processes(bool as_json)
 		notice("no process has a supported runtime loaded");
 	if (nr_hidden)
 		notice("%zu process%s could not be looked at%s", nr_hidden,
-		       nr_hidden == 1 ? "" : "es", geteuid() ? "; run as root, with sudo" : "");
+		       nr_hidden == 1 ? "" : "es",
+		       geteuid() ? "; use sudo, or give CAP_SYS_PTRACE" : "");
 	return 0;
 }
 
