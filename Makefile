@@ -35,6 +35,12 @@ Q := @
 say := @printf '  %-8s %s\n'
 endif
 
+# Under sudo, the owner of the tree gets the output, or their next plain make would fail.
+# Unpacked systems in roots/ keep their owners.
+GIVE_BACK = [ "$$(id -u):$${SUDO_UID:-}" != "0:$$(stat -c %u .)" ] || [ ! -d $(O) ] || \
+	find $(O) -xdev -path $(O)/roots/'*' -prune -o -user root \
+	-exec chown -h "$$SUDO_UID:$${SUDO_GID:-}" {} +
+
 .PHONY: all clean
 .DELETE_ON_ERROR:
 

@@ -36,10 +36,11 @@ install: $(O)/nnsnoop $(MAN_PAGES)
 	$(Q)install -D -m 644 packaging/nnsnoop.bash "$(DESTDIR)$(COMPLETIONDIR)/nnsnoop"
 	$(Q)sed 's|@BINDIR@|$(BINDIR)|' packaging/nnsnoop.service.in | \
 		install -D -m 644 /dev/stdin "$(DESTDIR)$(UNITDIR)/nnsnoop.service"
+	$(Q)$(GIVE_BACK)
 
 # Folders that other software shares stay.
 uninstall:
-	$(say) REMOVE "$(DESTDIR)$(PREFIX)"
+	$(say) REMOVE "nnsnoop from $(DESTDIR)$(PREFIX)"
 	$(Q)rm -f "$(DESTDIR)$(BINDIR)/nnsnoop" "$(DESTDIR)$(COMPLETIONDIR)/nnsnoop" \
 		"$(DESTDIR)$(UNITDIR)/nnsnoop.service" $(DOCS:%="$(DESTDIR)$(DOCDIR)/%") \
 		$(MAN_PAGES:$(O)/man/%="$(DESTDIR)$(MANDIR)/man1/%")
@@ -60,3 +61,4 @@ deb:
 		dpkg-buildpackage --build=binary --no-sign) > $(O)/deb/log 2>&1 || \
 		{ tail -n 30 $(O)/deb/log >&2; exit 1; }
 	$(Q)mv $(O)/deb/*.deb $(O) && ls $(O)/nnsnoop*.deb
+	$(Q)$(GIVE_BACK)

@@ -12,7 +12,8 @@ CHECKS := check check-quick check-unit check-e2e check-faults check-vm
 # A second make does the work, so that it sees the tools that were just installed.
 $(CHECKS) lint demo:
 	$(Q)scripts/setup.sh $(if $(filter check check-vm,$@),vm,$(firstword $(subst -, ,$@)))
-	$(Q)$(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$$(nproc)) run-$@
+	$(Q)$(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$$(nproc)) run-$@; \
+		status=$$?; $(GIVE_BACK); exit $$status
 
 # Unit tests: one cmocka program per file, with the whole product under the sanitizers.
 

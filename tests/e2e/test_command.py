@@ -163,6 +163,17 @@ class Errors(TestCase):
         process = self.start("cat")
         self.assert_refused(self.start_record("-p", process.pid), f"{process.pid}.*runtime")
 
+    def test_an_empty_capture_says_where_to_look(self):
+        self.assertIn("no inference was seen", self.finish(self.start_record("--", "true")).stderr)
+        self.assertNotIn("no inference", self.trace("load a chain 1", "run a 1")[1].stderr)
+
+    def test_export_warns_of_a_misleading_name(self):
+        self.trace("load a chain 1", "run a 1")
+        self.assertIn("gets a Chrome trace",
+                      self.nnsnoop("export", "-o", "graph.svg", self.output).stderr)
+        self.assertEqual(self.nnsnoop("export", "-f", "dot", "-o", "graph.dot", self.output).stderr,
+                         "")
+
     def test_library_that_is_no_runtime(self):
         (self.folder / "text.so").write_text("not a library")
         for path in ("absent.so", "text.so", NNSNOOP):

@@ -35,6 +35,7 @@ NOT_RUN = {
     "flame_graph": (r"flamegraph\.pl", "Debian has no flamegraph.pl"),
     "system": (r"^(sudo )?(apt|systemctl|scripts/setup\.sh) ",
                "these change the system; 'make check-packages' does the like elsewhere"),
+    "fuzzing": (r"^FUZZER=", "it needs a finding; the unit suite replays the same harnesses"),
     "capabilities": (r"^caps=|setpriv ", "they name a user; test_capabilities.py does the like"),
 }
 # The tests are root, so they run no other program merely because a page names it.

@@ -74,6 +74,6 @@ class TestCase(unittest.TestCase):
         self.assertEqual(self.output("find", self.root, "-mindepth", "1", "-name", "*nnsnoop*"), "")
 
     def assert_reports_chain(self, report: str, inferences: int = 5) -> None:
-        self.assertRegex(report, rf"\(subject\), Arm NN .* 4 layers\n +{inferences} inferences")
+        self.assertRegex(report, rf"\(subject\), Arm NN .* 4 layers\n +{inferences} inference")
         for layer in "relu1", "relu2":
             self.assertRegex(report, rf" {inferences} +Activation +CpuRef .* {layer}\n")

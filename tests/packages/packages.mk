@@ -5,7 +5,8 @@
 
 check-packages:
 	$(Q)scripts/setup.sh packages
-	$(Q)$(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$$(nproc)) run-$@
+	$(Q)$(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$$(nproc)) run-$@; \
+		status=$$?; $(GIVE_BACK); exit $$status
 
 # A minimal Debian with Arm NN and systemd, and no compiler. Tests work on copies of it.
 MINIMAL_ROOT := $(ROOTS)/bookworm-minimal

@@ -13,6 +13,11 @@ await() {
 }
 
 if [ $# -eq 0 ]; then
+	# A first boot's housekeeping is slow under emulation.
+	for unit in ldconfig.service systemd-journal-catalog-update.service systemd-sysusers.service \
+		systemd-firstboot.service systemd-tmpfiles-setup.service timers.target; do
+		ln -s /dev/null "/etc/systemd/system/$unit"
+	done
 	container="test" unshare --pid --fork --mount-proc /lib/systemd/systemd --unit=basic.target \
 		>/dev/null 2>&1 &
 	await grep . "/proc/$!/task/$!/children"
@@ -92,6 +97,7 @@ restart
 echo "== thinned"
 find $state/ -type f -size 0 -printf '%f\n' -o -name '*.[1-9].gz' -printf '%f\n' | sort
 
+export DPKG_MAINTSCRIPT_PACKAGE=nnsnoop
 "$(dirname "$0")/control/prerm" remove
 echo "== removed"
 systemctl is-active nnsnoop || true

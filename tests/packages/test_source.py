@@ -28,7 +28,9 @@ class Source(TestCase):
                     "--clear-groups", "make", "-j2", "RST2MAN=absent", cwd=source)
 
         where = ["PREFIX=/opt/tools", f"DESTDIR={stage}"]
-        self.output("make", "install", *where, cwd=source)
+        self.output("env", f"SUDO_UID={source.stat().st_uid}", "make", "install", *where,
+                    cwd=source)
+        self.assertEqual(self.output("find", "build", "-user", "root", cwd=source), "")
         prefix = stage / "opt/tools"
         docs = {name for name in tracked if name.startswith(("Documentation/", "README"))}
         self.assertEqual(files_in(stage), {f"opt/tools/{name}" for name in [

@@ -1,13 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* An ordinary Arm NN application: runs a built-in classifier, or the TFLite file it is given. */
 #include <cstdio>
+#include <cstdlib>
 #include <stdexcept>
+
+#include <unistd.h>
 
 #include <armnnTfLiteParser/ITfLiteParser.hpp>
 
 #include "network.h"
 
-static const int INFERENCES = 10;
+static const char USAGE[] = "usage: demo [-n INFERENCES] [MODEL.tflite]\n";
 
 static Blueprint parse_model(const char *path)
 {
@@ -24,18 +27,27 @@ static Blueprint parse_model(const char *path)
 
 int main(int argc, char **argv)
 {
+	long inferences = 10;
+
+	for (int option; (option = getopt(argc, argv, ":n:")) != -1;) {
+		if (option != 'n' || (inferences = strtol(optarg, nullptr, 10)) < 1) {
+			fputs(USAGE, stderr);
+			return 2;
+		}
+	}
+	const char *model = argv[optind];
+
 	try {
 		auto runtime = armnn::IRuntime::Create(runtime_options());
-		Network network(*runtime,
-				argc > 1 ? parse_model(argv[1]) : make_graph("classifier"));
+		Network network(*runtime, model ? parse_model(model) : make_graph("classifier"));
 
-		for (int i = 0; i < INFERENCES; i++)
+		for (long i = 0; i < inferences; i++)
 			if (runtime->EnqueueWorkload(network.id, network.inputs, network.outputs) !=
 			    armnn::Status::Success)
 				throw std::runtime_error("an inference failed");
 	} catch (const std::exception &error) {
 		fprintf(stderr, "demo: Arm NN cannot run %s: %s\n",
-			argc > 1 ? argv[1] : "the classifier", error.what());
+			model ? model : "the classifier", error.what());
 		return 1;
 	}
 	return 0;

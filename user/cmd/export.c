@@ -7,6 +7,7 @@
 #include "report/folded.h"
 #include "util/error.h"
 #include "util/output_file.h"
+#include "util/text.h"
 
 struct export;
 
@@ -87,15 +88,29 @@ static int handle_option(const struct argument *argument, void *context)
 	}
 }
 
+/* The default format stays what it is, since scripts may rely on that. */
+static void warn_of_misleading_name(const char *path)
+{
+	static const char *const others[] = { ".svg", ".png", ".dot", ".gv", ".folded" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(others); i++)
+		if (ends_with(path, others[i]))
+			notice("%s gets a Chrome trace, in JSON; --format chooses another", path);
+}
+
 static int run_export(int argc, char **argv)
 {
 	static char *const default_paths[] = { DEFAULT_CAPTURE };
-	struct export export = { .format = formats, .output = "-" };
+	struct export export = { .output = "-" };
 	int status = parse_options(&export_command, argc, argv, handle_option, &export);
 	struct output_file file;
 
 	if (status >= 0)
 		return status;
+	if (!export.format) {
+		export.format = formats;
+		warn_of_misleading_name(export.output);
+	}
 	export.paths = optind < argc ? argv + optind : default_paths;
 	export.nr_paths = max(argc - optind, 1);
 	if (output_file_open(&file, export.output, export.paths, export.nr_paths) ||

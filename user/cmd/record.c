@@ -170,6 +170,8 @@ static void print_summary(const struct recording *recording)
 		fclose(out);
 		notice("%s", line);
 	}
+	if (!totals->inferences && !totals->spans && !totals->networks && !totals->nr_losses)
+		notice("no inference was seen; 'nnsnoop list' shows which processes have a supported runtime");
 	report_sampling(&recording->session);
 	report_losses(totals);
 }
