@@ -39,7 +39,7 @@ endif
 # Unpacked systems in roots/ keep their owners.
 GIVE_BACK = [ "$$(id -u):$${SUDO_UID:-}" != "0:$$(stat -c %u .)" ] || [ ! -d $(O) ] || \
 	find $(O) -xdev -path $(O)/roots/'*' -prune -o -user root \
-	-exec chown -h "$$SUDO_UID:$${SUDO_GID:-}" {} +
+	-exec chown -h "$$(stat -c %u:%g .)" {} +
 
 .PHONY: all clean
 .DELETE_ON_ERROR:

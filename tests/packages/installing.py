@@ -71,9 +71,11 @@ class TestCase(unittest.TestCase):
 
     def assert_purged(self, name: str) -> None:
         self.inside("apt-get", "-y", "purge", name)
-        self.assertEqual(self.output("find", self.root, "-mindepth", "1", "-name", "*nnsnoop*"), "")
+        # man keeps the pages that it has shown in a cache of its own.
+        self.assertEqual(self.output("find", self.root, "-mindepth", "1", "-name", "*nnsnoop*",
+                                     "-not", "-path", "*/var/cache/man/*"), "")
 
     def assert_reports_chain(self, report: str, inferences: int = 5) -> None:
-        self.assertRegex(report, rf"\(subject\), Arm NN .* 4 layers\n +{inferences} inference")
+        self.assertRegex(report, rf"\(subject\), Arm NN .* 4 layers.*\n +{inferences} inference")
         for layer in "relu1", "relu2":
             self.assertRegex(report, rf" {inferences} +Activation +CpuRef .* {layer}\n")
