@@ -130,6 +130,7 @@ class Capabilities(ContainerCase):
         blind.wait_for_message("nnsnoop: recording")
         subject.do(RUN)
         self.assertEqual(self.stop(blind).inferences, [])
+        self.assertRegex(blind.stderr, "CAP_SYS_PTRACE|give the capabilities")
         self.assert_records(self.record([*self.base, "sys_ptrace"], "-a", start=container.start),
                             subject)
 
@@ -149,3 +150,4 @@ class Capabilities(ContainerCase):
             recorder.signal(signal.SIGINT)
             self.finish(recorder)
             self.assertEqual(len(leases), len(extra))
+            self.assertEqual("without CAP_LEASE" in recorder.stderr, not extra)

@@ -130,6 +130,7 @@ int discovery_scan_process(const struct process_info *info, void *context)
 
 	search->checks_breakpoints = true;
 	err = process_for_each_mapping(info, try_mapping, search);
+	search->nr_hidden += err == -EACCES;
 	/* Among all processes, some will have gone, and some are not ours to look at. */
 	return search->targets->options->nr_pids ||
 			       (err != -ENOENT && err != -ESRCH && err != -EACCES) ?

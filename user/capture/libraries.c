@@ -59,6 +59,7 @@ static bool has_leases(int fd)
 static int take_lease(struct library *library)
 {
 	library->is_leased = !fcntl(library->fd, F_SETLEASE, F_RDLCK);
+	library->is_lease_denied = !library->is_leased && errno == EACCES;
 	if (!library->is_leased && errno == EAGAIN && has_leases(library->fd))
 		return fail(EBUSY,
 			    "it is open for writing, so its code may change; try again later");
@@ -228,7 +229,9 @@ int libraries_probe(struct libraries *libraries, struct library *library, pid_t 
 		attachment_close(&probe->window);
 		return fail(-err, "%s: %s", library->path, error_text());
 	}
-	library->nr_probes++;
+	if (!library->nr_probes++ && library->is_lease_denied)
+		notice("%s: without CAP_LEASE, nothing holds back a rewrite of it while it is probed",
+		       library->path);
 	return 1;
 }
 

@@ -17,7 +17,7 @@ struct library {
 	char *path; /* as its first user saw it */
 	int fd;
 	struct stat status;
-	bool is_leased;
+	bool is_leased, is_lease_denied;
 	struct plan *plan;
 	u8 index;
 	u64 serial;	    /* never 0, and never reused */

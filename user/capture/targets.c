@@ -93,10 +93,14 @@ static int probe_command(struct targets *targets)
 static int probe_all(struct targets *targets)
 {
 	struct search search = { targets };
+	int err = probe_named_libraries(&search, 0)			       ?:
+			  for_each_system_library(discovery_try_path, &search) ?:
+			  process_for_each(discovery_scan_process, &search);
 
-	return probe_named_libraries(&search, 0)			    ?:
-		       for_each_system_library(discovery_try_path, &search) ?:
-		       process_for_each(discovery_scan_process, &search);
+	if (!err && search.nr_hidden)
+		notice("cannot look for a runtime in %zu of the processes; that needs CAP_SYS_PTRACE",
+		       search.nr_hidden);
+	return err;
 }
 
 int targets_probe(struct targets *targets)

@@ -68,6 +68,7 @@ struct search {
 	u64 since_ns; /* what is found now was unprobed from then */
 	bool checks_breakpoints;
 	size_t nr_probed;
+	size_t nr_hidden;	/* processes whose mappings may not be read */
 	char refusal[512];	/* why a runtime cannot be traced */
 	bool is_refusal_in_use; /* and not only one that the target might load */
 };

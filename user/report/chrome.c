@@ -9,7 +9,7 @@
 #include <string.h>
 
 #include "report/json.h"
-#include "report/spans.h"
+#include "model/spans.h"
 #include "util/error.h"
 
 #define DOCUMENT_START "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n"

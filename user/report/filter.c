@@ -4,7 +4,7 @@
 #include <limits.h>
 #include <stdlib.h>
 
-#include "report/spans.h"
+#include "model/spans.h"
 #include "util/error.h"
 
 #define NO_ORIGIN ULLONG_MAX

@@ -7,7 +7,7 @@
 #include "report/ended_calls.h"
 #include "report/overlap.h"
 #include "report/slowest.h"
-#include "report/spans.h"
+#include "model/spans.h"
 #include "report/timing.h"
 #include "util/hashmap.h"
 

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "report/spans.h"
+#include "model/spans.h"
 #include "util/text.h"
 #include "util/units.h"
 

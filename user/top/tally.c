@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "report/match.h"
-#include "report/spans.h"
+#include "model/spans.h"
 #include "util/error.h"
 
 /* Networks that are kept after their end, to be shown once more. */

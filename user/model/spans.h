@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Tells traced functions from inferences and layers. */
-#ifndef NNSNOOP_REPORT_SPANS_H
-#define NNSNOOP_REPORT_SPANS_H
+#ifndef NNSNOOP_MODEL_SPANS_H
+#define NNSNOOP_MODEL_SPANS_H
 
 #include <string.h>
 
