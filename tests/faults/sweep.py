@@ -21,7 +21,7 @@ HANG_SECONDS = 30
 CAUSES = {"alloc": "out of memory|Cannot allocate memory", "write": "No space left on device",
           "attach": "[Tt]oo many open files"}
 PROGRESS = re.compile(r"nnsnoop: (recording|watching|"
-                      r"wrote|saw|sampled|probing|\d+ processes could not)\b.*\n")
+                      r"wrote|saw|sampled|probing|\d+ process(es)? could not)\b.*\n")
 
 # 'record -- COMMAND' probes the system's library too, so a private copy takes its place.
 IN_PLACE = 'mount --bind "$1" "$2" && shift 2 && exec env "$@"'
