@@ -105,6 +105,8 @@ class Process:
         for line in self.popen.stdout or []:
             self.note(line)
         self.stderr += self.popen.stderr.read() if self.popen.stderr else ""
+        # Under 'make coverage', a process without privileges cannot write its counts.
+        self.stderr = re.sub(r"(?m)^profiling:.*\.gcda:Cannot open\n", "", self.stderr)
         return self.wait()
 
     def kill(self):

@@ -11,11 +11,11 @@ $(FAULT_SHIM): tests/faults/shim.c
 COVERAGE := $(O)/coverage
 COVERAGE_FLAGS := -O0 -g --coverage -fprofile-update=atomic
 
-# A test that drops privileges cannot write its counts, and must not say so on standard error.
+# Without the injected failures, which would also hit the code that writes the counts.
 .PHONY: coverage
 coverage:
 	$(Q)[ ! -d $(COVERAGE) ] || find $(COVERAGE) -name '*.gcda' -delete
-	$(Q)GCOV_ERROR_FILE=/dev/null $(MAKE) --no-print-directory check-e2e O=$(COVERAGE) \
-		CACHE=$(CACHE) SUITES='$(or $(SUITES),host faults unit)' CFLAGS='$(COVERAGE_FLAGS)' \
+	$(Q)$(MAKE) --no-print-directory check-e2e O=$(COVERAGE) \
+		CACHE=$(CACHE) SUITES='$(or $(SUITES),host unit)' CFLAGS='$(COVERAGE_FLAGS)' \
 		SANITIZE='$(SANITIZE) $(COVERAGE_FLAGS)'; \
 	status=$$?; $(PYTHON) -B tests/coverage.py $(COVERAGE) && exit $$status
