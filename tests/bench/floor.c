@@ -3,7 +3,6 @@
  * floor LIBRARY PID: the least that a tracer can cost. Until it is killed, it keeps an empty BPF
  * program on the one emulated instruction that follows each workload.
  */
-#include <bpf/bpf.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,14 +12,9 @@
 #include "util/error.h"
 #include "util/file.h"
 
-static int load_empty_program(const struct linker *linker)
+static int load(const struct linker *linker)
 {
-	LIBBPF_OPTS(bpf_prog_load_opts, options,
-		    .expected_attach_type = linker_attach_type(linker));
-	static const struct bpf_insn return_zero[] = { { .code = BPF_ALU64 | BPF_MOV | BPF_K },
-						       { .code = BPF_JMP | BPF_EXIT } };
-	int program = bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "GPL", return_zero,
-				    ARRAY_SIZE(return_zero), &options);
+	int program = load_empty_program(linker_attach_type(linker));
 
 	return program < 0 ? fail(-program, "cannot load BPF: %s", strerror(-program)) : program;
 }
@@ -34,7 +28,7 @@ static int attach(const char *path, pid_t pid)
 	struct attachment attachment;
 	struct plan *plan;
 	int err = request.fd < 0 ? request.fd : linker_init(&linker);
-	int program = err ?: load_empty_program(&linker);
+	int program = err ?: load(&linker);
 
 	err = program < 0 ? program : plan_derive(request.fd, &plan);
 	if (err)

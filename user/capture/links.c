@@ -49,16 +49,22 @@ static int create_multi_link(int program, const struct site_list *list, pid_t pi
 	return link < 0 ? -errno : link;
 }
 
+int load_empty_program(int attach_type)
+{
+	LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = attach_type);
+	static const struct bpf_insn return_zero[] = { { .code = BPF_ALU64 | BPF_MOV | BPF_K },
+						       { .code = BPF_JMP | BPF_EXIT } };
+
+	return bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "GPL", return_zero,
+			     ARRAY_SIZE(return_zero), &options);
+}
+
 /*
  * A kernel that has these links rejects a directory with EBADF. The first ones filtered by thread
  * instead of by process; the fix for that also made a negative pid EINVAL.
  */
 static bool probe_multi_links(void)
 {
-	LIBBPF_OPTS(bpf_prog_load_opts, options,
-		    .expected_attach_type = (enum bpf_attach_type)ATTACH_UPROBE_MULTI);
-	static const struct bpf_insn return_zero[] = { { .code = BPF_ALU64 | BPF_MOV | BPF_K },
-						       { .code = BPF_JMP | BPF_EXIT } };
 	const struct site_list list = { .path = "/", .count = 1 };
 	const char *choice = getenv("NNSNOOP_LINK");
 	bool works;
@@ -66,8 +72,7 @@ static bool probe_multi_links(void)
 
 	if (choice && !strcmp(choice, "perf"))
 		return false;
-	program = bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "GPL", return_zero,
-				ARRAY_SIZE(return_zero), &options);
+	program = load_empty_program(ATTACH_UPROBE_MULTI);
 	if (program < 0)
 		return false;
 	works = create_multi_link(program, &list, 0) == -EBADF &&

@@ -33,6 +33,8 @@ struct attachment {
 int linker_init(struct linker *linker);
 /* The expected attach type with which a program must be loaded. */
 int linker_attach_type(const struct linker *linker);
+/* A probe's program that does nothing: its descriptor, or a negative errno and no message. */
+int load_empty_program(int attach_type);
 int linker_attach(const struct linker *linker, int program, const struct probe_request *request,
 		  struct attachment *attachment);
 void attachment_close(struct attachment *attachment);
