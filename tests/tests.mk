@@ -10,10 +10,12 @@ CHECKS := check check-quick check-unit check-e2e check-faults check-vm
 .PHONY: $(CHECKS) $(CHECKS:%=run-%) lint run-lint demo run-demo subjects
 
 # A second make does the work, so that it sees the tools that were just installed.
+RUN_AFTER_SETUP = $(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$$(nproc)) run-$@; \
+	status=$$?; $(GIVE_BACK); exit $$status
+
 $(CHECKS) lint demo:
 	$(Q)scripts/setup.sh $(if $(filter check check-vm,$@),vm,$(firstword $(subst -, ,$@)))
-	$(Q)$(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$$(nproc)) run-$@; \
-		status=$$?; $(GIVE_BACK); exit $$status
+	+$(Q)$(RUN_AFTER_SETUP)
 
 # Unit tests: one cmocka program per file, with the whole product under the sanitizers.
 
@@ -24,7 +26,7 @@ UNIT_SHARED := $(patsubst %.c,$(O)/sanitized/%.o, \
 	$(filter-out user/main.c,$(SOURCES)) $(wildcard tests/unit/support/*.c))
 UNIT_OBJECTS := $(UNIT_SHARED) $(UNIT_SOURCES:%.c=$(O)/sanitized/%.o)
 
-$(UNIT_OBJECTS): $(O)/sanitized/%.o: %.c
+$(O)/sanitized/%.o: %.c
 	$(say) CC-SAN $<
 	$(Q)mkdir -p $(@D)
 	$(Q)$(CC) $(PROJECT_FLAGS) -Itests/unit $(WARNINGS) $(CPPFLAGS) $(SANITIZE) -MMD -MP -c -o $@ $<

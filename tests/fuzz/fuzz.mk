@@ -74,11 +74,6 @@ fuzz-coverage:
 FUZZ_REPLAY := $(O)/tests/unit/fuzz/replay_test
 FUZZ_REPLAYED := $(FUZZ_HARNESSES:%.c=$(O)/sanitized/%.o)
 
-$(FUZZ_REPLAYED): $(O)/sanitized/%.o: %.c
-	$(say) CC-SAN $<
-	$(Q)mkdir -p $(@D)
-	$(Q)$(CC) $(PROJECT_FLAGS) -Itests/unit $(WARNINGS) $(CPPFLAGS) $(SANITIZE) -MMD -MP -c -o $@ $<
-
 $(FUZZ_REPLAY): private LDFLAGS += $(FUZZ_WRAP)
 $(FUZZ_REPLAY): $(FUZZ_REPLAYED) | $(call fuzz_subjects,$(O))
 

@@ -5,8 +5,7 @@
 
 check-packages:
 	$(Q)scripts/setup.sh packages
-	$(Q)$(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$$(nproc)) run-$@; \
-		status=$$?; $(GIVE_BACK); exit $$status
+	+$(Q)$(RUN_AFTER_SETUP)
 
 # A minimal Debian with Arm NN and systemd, and no compiler. Tests work on copies of it.
 MINIMAL_ROOT := $(ROOTS)/bookworm-minimal
